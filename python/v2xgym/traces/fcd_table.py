@@ -1,0 +1,110 @@
+"""SUMO's floating car data as a table: CSV or Parquet, from SUMO itself or from its xml2csv."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any, BinaryIO
+
+from v2xgym.traces.fields import FaultError, parse_time
+from v2xgym.traces.recording import Recording
+from v2xgym.traces.source import read_lines
+
+_NEEDED = ("time", "id", "x", "y")
+_COLUMN = re.compile(r"(?:timestep_)?(?:(vehicle|person|container)_)?(time|id|x|y|speed|lane)")
+_HEADER_WITHIN = 20
+_NO_HEADER = (
+    "expected a header with the columns time, id, x and y, "
+    "or SUMO's timestep_time, vehicle_id, vehicle_x and vehicle_y"
+)
+
+
+def read_fcd_csv(stream: BinaryIO) -> Recording:
+    """Read delimited text. The header shows which delimiter it has."""
+    lines = read_lines(stream)
+    for number, line in enumerate(islice(lines, _HEADER_WITHIN), 1):
+        for delimiter in ";,\t| ":
+            header = [cell.strip().strip('"') for cell in line.split(delimiter)]
+            if _find_columns(header):
+                return _read_rows(header, _csv_rows(chain([line], lines), delimiter, number))
+    raise FaultError(_NO_HEADER, 1)
+
+
+def read_fcd_parquet(stream: BinaryIO) -> Recording:
+    """Read Parquet. A row's number stands in for its line."""
+    try:
+        import pyarrow
+        import pyarrow.parquet
+    except ImportError:
+        raise FaultError("reading Parquet needs pyarrow: pip install 'v2xgym[parquet]'") from None
+    try:
+        file = pyarrow.parquet.ParquetFile(stream)
+        header = [name for name in file.schema_arrow.names if _COLUMN.fullmatch(name.lower())]
+        if not _find_columns(header):
+            raise FaultError(_NO_HEADER)
+        rows = chain.from_iterable(
+            zip(*(column.to_pylist() for column in batch.columns), strict=True)
+            for batch in file.iter_batches(columns=header)
+        )
+        return _read_rows(header, enumerate(rows, 1))
+    except (pyarrow.ArrowException, OSError, TypeError) as error:
+        raise FaultError(f"it is not a complete Parquet file of FCD ({error})") from None
+
+
+def _csv_rows(lines: Iterable[str], delimiter: str, first: int) -> Iterator[tuple[int, list[str]]]:
+    """Yield (line, cells) for the rows under the header, which is on line `first`."""
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        header = next(reader)
+        width = len(header)
+        for row in reader:
+            line = first - 1 + reader.line_num
+            if not row or row[0].startswith("#") or row == header:
+                continue
+            if len(row) != width:
+                # Blank cells may be added, or dropped from a step without vehicles.
+                if any(cell.strip() for cell in row[width if len(row) > width else 1 :]):
+                    raise FaultError(f"it has {len(row)} cells and the header has {width}", line)
+                row += [""] * (width - len(row))
+            yield line, row
+    except csv.Error as error:
+        raise FaultError(f"the CSV is malformed: {error}", first - 1 + reader.line_num) from None
+
+
+def _find_columns(header: Sequence[str]) -> tuple[str, dict[str, int]] | None:
+    """The element that the columns are named after, and where each is."""
+    matches = [_COLUMN.fullmatch(name.lower()) for name in header]
+    for element in ("vehicle", "person", "container"):
+        columns = {m[2]: i for i, m in enumerate(matches) if m and m[1] in (element, None)}
+        if all(name in columns for name in _NEEDED):
+            return element, columns
+    return None
+
+
+def _read_rows(header: Sequence[str], rows: Iterable[tuple[int, Sequence[Any]]]) -> Recording:
+    # SUMO puts vehicles, persons and containers in the same columns, named after whichever came
+    # first. Only a vehicle has a lane, but none has in a mesoscopic run: so keep both kinds.
+    element, columns = _find_columns(header) or ("", {})
+    time, name, x, y = (columns[key] for key in _NEEDED)
+    speed, lane = columns.get("speed"), columns.get("lane")
+    on_lanes, others = Recording(), Recording()
+    now = None
+    for line, row in rows:
+        vehicle = "" if row[name] is None else str(row[name]).strip()
+        if not vehicle and not row[time] and row[time] != 0 and not row[x]:
+            continue
+        if row[time] != now or now is None:
+            now = row[time]
+            for recording in (on_lanes, others):
+                recording.begin_step(parse_time(now, line), line)
+        if vehicle:
+            recording = on_lanes if lane is not None and row[lane] else others
+            recording.add(vehicle, row[x], row[y], None if speed is None else row[speed], line)
+        elif row[x] or row[y]:
+            raise FaultError("a position has no id", line)
+    if not on_lanes.xs and element != "vehicle":
+        raise FaultError(
+            f"without lanes its vehicles cannot be told from its {element}s; "
+            "write XML, or run SUMO with --person-device.fcd.probability 0"
+        )
+    return on_lanes if on_lanes.xs else others

@@ -1,0 +1,50 @@
+"""The numbers, times and names that every format holds, and the error for a bad one."""
+
+import math
+import re
+from collections.abc import Iterable
+
+_CLOCK = re.compile(r"\s*(?:(\d+):)?(\d+):([0-5]?\d):(\d\d?(?:\.\d*)?)\s*")
+_DIGITS = re.compile(r"([0-9]+)")
+
+
+class FaultError(Exception):
+    """What is wrong with a file, and where. `load_trace` adds the file's name."""
+
+    def __init__(self, cause: str, line: int | None = None) -> None:
+        super().__init__(cause)
+        self.line = line
+
+
+def parse_number(text: str | float | None, what: str, line: int) -> float:
+    """A finite number. `what` names it in the error."""
+    if text is None or text == "":
+        raise FaultError(f"{what} is missing", line)
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        hint = "; write a decimal point and no thousands separator" if "," in str(text) else ""
+        raise FaultError(f"{what} is {text!r:.60}, which is not a finite number{hint}", line)
+    return value
+
+
+def parse_time(text: str | float | None, line: int) -> float:
+    """Seconds, from a number or from SUMO's [days:]hours:minutes:seconds."""
+    if isinstance(text, str) and (clock := _CLOCK.fullmatch(text)):
+        days, hours, minutes, seconds = map(float, clock.groups("0"))
+        # Rounding gives the float that the same time has when written in seconds.
+        text = round(((days * 24 + hours) * 60 + minutes) * 60 + seconds, 9)
+    return parse_number(text, "the time", line)
+
+
+def natural_order(names: Iterable[str]) -> list[str]:
+    """Sort names so that runs of digits compare as numbers."""
+
+    def key(name: str) -> tuple[list[str], str]:
+        parts = _DIGITS.split(name)
+        parts[1::2] = [digits.zfill(40) for digits in parts[1::2]]
+        return parts, name
+
+    return sorted(names, key=key)

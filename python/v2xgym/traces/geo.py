@@ -1,0 +1,86 @@
+"""Telling degrees from metres, and projecting degrees."""
+
+import numpy as np
+
+from v2xgym.traces.fields import FaultError
+from v2xgym.traces.recording import Recording
+from v2xgym.traces.trace import Floats
+
+MAX_RADIUS_M = 1_000_000
+_EQUATOR_RADIUS_M = 6_378_137.0  # WGS 84
+_ECCENTRICITY_SQUARED = 6.694_379_990_14e-3
+_CHUNK = 2**16
+
+
+def in_degrees(samples: Floats, recording: Recording) -> bool:
+    """Whether x and y are longitude and latitude. Refuses where the evidence allows both."""
+    if not _on_the_globe(samples):
+        return False
+    rows = samples[:_CHUNK]
+    step = np.diff(rows, axis=0)
+    step = step[step[:, 0] == 0]
+    speeds = np.hypot(_wrap(step[:, 2]), step[:, 3]) / step[:, 1]
+    speeds = speeds[speeds > 0]
+    # Half a degree is 55 km. This outranks the header, because SUMO writes metres in spite of
+    # --fcd-output.geo when the network has no projection.
+    if len(speeds) and np.median(speeds) > 0.5:
+        return False
+    if recording.geo is not None:
+        return recording.geo
+    if recording.driving and len(speeds) and speeds.max() < 0.01:
+        return True
+    # As degrees, these would be rounded to a kilometre, or spread over 500 km.
+    points = rows[~np.isnan(rows[:, 2]), 2:]
+    spread = np.abs(_wrap(points - points[0])).max()
+    if spread > 5 or np.array_equal(points, points.round(2)):
+        return False
+    x, y = points[0]
+    raise FaultError(
+        f"x={x:.10g} y={y:.10g} could be degrees or metres; "
+        "say which with load_trace(path, geo=True) or geo=False"
+    )
+
+
+def project(samples: Floats) -> tuple[float, float]:
+    """Turn degrees into metres east and north of their centre, in place; return the centre.
+
+    The projection is azimuthal equidistant: a point keeps its bearing on the plane tangent to the
+    ellipsoid at the centre, and its distance along the ground.
+    """
+    if not _on_the_globe(samples):
+        raise FaultError("geo=True needs longitude in x (±180) and latitude in y (±90)")
+    offsets = _wrap(samples[:, 2] - samples[0, 2])
+    lon0 = float(_wrap(samples[0, 2] + (np.nanmin(offsets) + np.nanmax(offsets)) / 2))
+    lat0 = float(np.nanmin(samples[:, 3]) + np.nanmax(samples[:, 3])) / 2
+    sin0, cos0 = np.sin(np.radians(lat0)), np.cos(np.radians(lat0))
+    radial0, axial0 = _meridian_plane(np.array(lat0))
+    for first in range(0, len(samples), _CHUNK):
+        rows = samples[first : first + _CHUNK]
+        lon = np.radians(rows[:, 2] - lon0)
+        radial, axial = _meridian_plane(rows[:, 3])
+        outward, axial = radial * np.cos(lon) - radial0, axial - axial0
+        east, north = radial * np.sin(lon), cos0 * axial - sin0 * outward
+        flat, drop = np.hypot(east, north), -(cos0 * outward + sin0 * axial)
+        chord = np.hypot(flat, drop)
+        if np.any(chord > MAX_RADIUS_M):
+            raise FaultError("as degrees it spans over 2,000 km; pass geo=False if it is in metres")
+        # The ground is a circular arc, whose chord dips by half the angle that it spans.
+        dip = np.arctan2(drop, flat)
+        stretch = np.where(chord > 1, 1 / (np.sinc(dip / np.pi) * np.cos(dip)), 1)
+        rows[:, 2], rows[:, 3] = east * stretch, north * stretch
+    return lon0, lat0
+
+
+def _meridian_plane(latitude: Floats) -> tuple[Floats, Floats]:
+    """Metres from the Earth's axis, and along it from the equator."""
+    sin, cos = np.sin(np.radians(latitude)), np.cos(np.radians(latitude))
+    normal = _EQUATOR_RADIUS_M / np.sqrt(1 - _ECCENTRICITY_SQUARED * sin**2)
+    return normal * cos, normal * (1 - _ECCENTRICITY_SQUARED) * sin
+
+
+def _on_the_globe(samples: Floats) -> bool:
+    return not (np.any(np.abs(samples[:, 2]) > 180) or np.any(np.abs(samples[:, 3]) > 90))
+
+
+def _wrap(degrees: Floats) -> Floats:
+    return degrees - 360 * np.round(degrees / 360)

@@ -1,0 +1,78 @@
+"""From a path to a `Trace`, whatever the format."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import Literal
+
+from v2xgym.errors import SettingError, TraceError
+from v2xgym.traces.fcd_table import read_fcd_csv, read_fcd_parquet
+from v2xgym.traces.fcd_xml import read_fcd_xml
+from v2xgym.traces.fields import FaultError
+from v2xgym.traces.geo import in_degrees, project
+from v2xgym.traces.ns2 import Node, read_ns2
+from v2xgym.traces.ns2_export import as_recording, is_sumo_export
+from v2xgym.traces.ns2_motion import follow
+from v2xgym.traces.recording import Recording
+from v2xgym.traces.source import open_bytes
+from v2xgym.traces.sumocfg import run_sumo
+from v2xgym.traces.trace import Trace
+
+
+def load_trace(
+    path: str | os.PathLike[str],
+    *,
+    geo: bool | None = None,
+    setdest: Literal["target", "reached"] | None = None,
+    sumo_timeout_s: float = 600.0,
+) -> Trace:
+    """Load SUMO FCD (XML, CSV, Parquet) or ns-2 movement, gzipped or not, or run a `.sumocfg`.
+
+    Args:
+        path: The file.
+        geo: Whether x and y are longitude and latitude. By default the file must show which.
+        setdest: Whether an ns-2 `setdest` gives a "target" to drive to, as in ns-2, or a position
+            already "reached", as in SUMO's export. By default, that export is recognised.
+        sumo_timeout_s: How long SUMO may take over a `.sumocfg`.
+
+    Raises:
+        TraceError: The file cannot be used. The message names it, the line and the cause.
+    """
+    if setdest not in ("target", "reached", None):
+        raise SettingError(f"setdest is {setdest!r}; it must be 'target', 'reached' or None")
+    file = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for an unknown user)
+    try:
+        if file.name.lower().endswith((".sumocfg", ".sumo.cfg")):
+            file.stat()
+            with tempfile.TemporaryDirectory(prefix="v2xgym-") as folder:
+                content, geo = _read(run_sumo(file, Path(folder), sumo_timeout_s)), False
+        else:
+            content = _read(file)
+        if not isinstance(content, Recording):
+            if setdest == "target" or (setdest is None and not is_sumo_export(content)):
+                if geo:
+                    raise FaultError("geo=True needs setdest='reached': ns-2 drives in metres")
+                return Trace(file, *follow(content))
+            content = as_recording(content)
+        names, samples = content.arrange()
+        if geo is None:
+            geo = in_degrees(samples, content)
+        return Trace(file, names, samples, project(samples) if geo else None)
+    except FaultError as fault:
+        where = f"{file}, line {fault.line}" if fault.line else file
+        raise TraceError(f"{where}: {fault}") from None
+    except OSError as error:
+        raise TraceError(f"{file}: {error.strerror or error}") from error
+
+
+def _read(file: Path) -> Recording | dict[str, Node]:
+    """Tell the format by content, since ns-2 and FCD files go by many suffixes."""
+    with open_bytes(file) as stream:
+        head = stream.peek()[:4096]
+        if head.startswith(b"PAR1"):
+            return read_fcd_parquet(stream)
+        if head.lstrip(b"\xef\xbb\xbf\xfe\xff\0 \t\r\n").startswith(b"<"):
+            return read_fcd_xml(stream, str(file))
+        if {".csv", ".tsv"} & set(map(str.lower, file.suffixes)) or b"timestep_time" in head:
+            return read_fcd_csv(stream)
+        return read_ns2(stream)

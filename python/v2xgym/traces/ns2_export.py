@@ -1,0 +1,36 @@
+"""ns-2 files from SUMO's traceExporter, whose `setdest` says where a vehicle already is."""
+
+import numpy as np
+
+from v2xgym.traces.fields import FaultError
+from v2xgym.traces.ns2 import Node, Verb
+from v2xgym.traces.recording import Recording
+
+
+def is_sumo_export(nodes: dict[str, Node]) -> bool:
+    """Whether every node starts with a `setdest` to its own place, and then reports in step."""
+    periods, plausible = [], 0
+    for node in nodes.values():
+        t, verb, x, y, speed, _ = node.commands().T
+        start = node.start.get("X"), node.start.get("Y")
+        if not len(t) or np.any(verb != Verb.SETDEST) or (x[0], y[0]) != start:
+            return False
+        periods.append(np.diff(t))
+        reach = (2 * speed[1:] + 2) * periods[-1]
+        plausible += int(np.count_nonzero(np.hypot(np.diff(x), np.diff(y)) <= reach))
+    steps = np.concatenate(periods or [[]])
+    if not len(steps) or plausible <= len(steps) / 2:
+        return False
+    return bool(np.mean(np.isclose(steps, np.median(steps), rtol=0.01)) >= 0.9)
+
+
+def as_recording(nodes: dict[str, Node]) -> Recording:
+    """Take each `setdest` as a sample."""
+    recording = Recording()
+    for name, node in nodes.items():
+        for t, verb, x, y, speed, line in node.commands().tolist():
+            if verb != Verb.SETDEST:
+                raise FaultError("setdest='reached' allows no timed command but setdest", int(line))
+            recording.begin_step(t, int(line))
+            recording.add(name, x, y, speed, int(line))
+    return recording

@@ -1,0 +1,75 @@
+"""A loaded trace, and the rule that turns its rows into positions."""
+
+import math
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from v2xgym.errors import InputError
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trace:
+    """Where each vehicle is and when, in metres and in seconds of the file's own clock.
+
+    Attributes:
+        path: The file that was loaded.
+        vehicle_ids: The file's names in natural order ("car2" before "car10").
+        samples: Rows of (index into `vehicle_ids`, t, x, y), sorted by index and then time.
+            A vehicle is present from its first row to its last, and moves linearly between rows.
+            It is absent strictly between the neighbours of a row whose x and y are NaN.
+            Of two rows with the same time, the later holds at that time.
+        origin: The (longitude, latitude) at x = y = 0 if the file was in degrees, else None.
+    """
+
+    path: Path
+    vehicle_ids: list[str]
+    samples: Floats
+    origin: tuple[float, float] | None = None
+
+    @cached_property
+    def start(self) -> float:
+        """The first time at which a vehicle is present."""
+        return float(self.samples[:, 1].min())
+
+    @cached_property
+    def end(self) -> float:
+        """The last time at which a vehicle is present."""
+        return float(self.samples[:, 1].max())
+
+    def position(self, vehicle_id: str, t: float) -> tuple[float, float] | None:
+        """A vehicle's (x, y) at time `t`, or None while it is absent."""
+        if vehicle_id not in self._indices:
+            raise InputError(
+                f"{self.path} has no vehicle {vehicle_id!r}; "
+                f"its ids are strings such as {self.vehicle_ids[0]!r}"
+            )
+        index, indices = self._indices[vehicle_id], self.samples[:, 0]
+        rows = self.samples[bisect_left(indices, index) : bisect_right(indices, index)]
+        if not rows[0, 1] <= t <= rows[-1, 1]:
+            return None
+        row = bisect_right(rows[:, 1], t) - 1
+        while math.isnan(rows[row, 2]):
+            row -= 1
+        _, t0, x0, y0 = rows[row].tolist()
+        if t == t0:
+            return x0, y0
+        _, t1, x1, y1 = rows[row + 1].tolist()
+        if math.isnan(x1):
+            return None
+        share = (t - t0) / (t1 - t0)
+        return x0 + share * (x1 - x0), y0 + share * (y1 - y0)
+
+    @cached_property
+    def _indices(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.vehicle_ids)}
+
+    def __repr__(self) -> str:
+        vehicles = len(self.vehicle_ids)
+        return f"<Trace {self.path}: {vehicles} vehicles, {self.start:g} s to {self.end:g} s>"
