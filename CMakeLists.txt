@@ -1,0 +1,24 @@
+# pip drives this file through scikit-build-core; see docs/development.md.
+cmake_minimum_required(VERSION 3.24...4.1)
+project(v2xgym LANGUAGES CXX)
+
+option(V2XGYM_DEVELOP "Also build the C++ tests and benchmarks, with warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+
+set(NS3_MODULES core stats network antenna mobility propagation spectrum buildings)
+include(cmake/ns3.cmake)
+
+add_subdirectory(ns3-scenarios)
+add_subdirectory(proto)
+if(V2XGYM_DEVELOP)
+  enable_testing()
+  add_subdirectory(ns3-scenarios/test)
+endif()

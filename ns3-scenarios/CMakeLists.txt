@@ -1,0 +1,23 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cc mobility/*.cc radio/*.cc scenarios/*.cc)
+add_library(v2xgym SHARED ${sources})
+target_include_directories(v2xgym PUBLIC . PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(v2xgym PUBLIC ns3)
+# Without fused multiply-add, each instruction set of a vectorised loop gives the same bits.
+target_compile_options(v2xgym PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math
+                                      -fopenmp-simd)
+if(V2XGYM_DEVELOP)
+  target_compile_options(v2xgym PUBLIC -Wall -Wextra -Werror)
+endif()
+
+nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS binding/module.cc)
+target_link_libraries(_native PRIVATE v2xgym)
+
+if(APPLE)
+  set(origin "@loader_path")
+else()
+  set(origin "$ORIGIN")
+endif()
+set_target_properties(v2xgym PROPERTIES INSTALL_RPATH "${origin}")
+set_target_properties(_native PROPERTIES INSTALL_RPATH "${origin}/lib")
+install(TARGETS v2xgym LIBRARY DESTINATION v2xgym/lib)
+install(TARGETS _native LIBRARY DESTINATION v2xgym)

@@ -1,0 +1,177 @@
+// The one native module. bridge/simulation.py is its only caller; _native.pyi gives its types.
+
+#include <bit>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include "core/batch.h"
+#include "core/errors.h"
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+namespace v2xgym {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "arrays go on the wire as they are");
+
+template <typename T>
+std::span<const T> View(const nb::bytes& bytes) {
+    if (bytes.size() % sizeof(T) != 0) {
+        throw ProtocolError(
+            Text(bytes.size(), " bytes are no array of ", sizeof(T), "-byte items."));
+    }
+    return {static_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
+}
+
+template <typename T>
+nb::bytes Bytes(const std::vector<T>& array) {
+    return nb::bytes(array.data(), array.size() * sizeof(T));
+}
+
+template <typename... Fields>
+nb::object Dict(Fields&&... fields) {
+    return nb::handle(reinterpret_cast<PyObject*>(&PyDict_Type))(std::forward<Fields>(fields)...);
+}
+
+template <typename Items, typename Convert>
+nb::list List(const Items& items, Convert convert) {
+    nb::list list;
+    for (const auto& item : items) {
+        list.append(convert(item));
+    }
+    return list;
+}
+
+/// Lets one thread at a time into ns-3. Other Python threads run meanwhile, so that a worker
+/// notices its agent's death even in a long step.
+class Turn {
+    static inline std::mutex g_mutex;
+    nb::gil_scoped_release m_release;
+    std::scoped_lock<std::mutex> m_lock{g_mutex};
+};
+
+Blueprint MakeBlueprint(const std::string& scenario, Values values,
+                        const std::map<std::string, nb::bytes>& tables) {
+    for (const auto& [name, bytes] : tables) {
+        const auto table = View<double>(bytes);
+        values[name] = std::vector<double>(table.begin(), table.end());
+    }
+    const Turn turn;
+    return {scenario, std::move(values)};
+}
+
+nb::object Describe(const Blueprint& blueprint) {
+    const auto setting = [](const Declaration& s) {
+        return Dict("name"_a = s.name, "kind"_a = s.kind, "unit"_a = s.unit, "help"_a = s.help,
+                    "value"_a = s.kind == "table" ? nb::none() : nb::cast(s.value),
+                    "low"_a = s.range.low, "high"_a = s.range.high, "choices"_a = s.choices);
+    };
+    const auto metric = [](const Metric& m) {
+        return Dict("name"_a = m.name, "unit"_a = m.unit, "help"_a = m.help, "axis"_a = m.axis,
+                    "points"_a = m.points);
+    };
+    const auto measurement = [](const Measurement& m) {
+        return Dict("name"_a = m.name, "unit"_a = m.unit, "help"_a = m.help, "shape"_a = m.shape);
+    };
+    const Interface& i = blueprint.interface;
+    return Dict("agents"_a = i.agents, "agent_name"_a = i.agentName,
+                "observation_size"_a = i.observationSize, "observation_low"_a = i.observationLow,
+                "observation_high"_a = i.observationHigh, "actions"_a = i.actions,
+                "declarations"_a = List(blueprint.settings, setting),
+                "metrics"_a = List(i.metrics, metric),
+                "measurements"_a = List(i.measurements, measurement));
+}
+
+nb::list Scenarios() {
+    return List(Registry(), [](const auto& entry) {
+        const ScenarioType& type = entry.second;
+        const auto preset = [](const Preset& p) {
+            return Dict("name"_a = p.name, "help"_a = p.help, "values"_a = p.values);
+        };
+        return Dict("name"_a = type.name, "summary"_a = type.summary,
+                    "presets"_a = List(type.presets, preset));
+    });
+}
+
+/// A Batch that enters ns-3 only in its turn, also when it is destroyed.
+class SharedBatch {
+  public:
+    SharedBatch(const Blueprint& blueprint, int64_t worlds, std::vector<int> measurements,
+                bool observed) {
+        const Turn turn;
+        m_batch = std::make_unique<Batch>(blueprint, worlds, std::move(measurements), observed);
+    }
+    SharedBatch(const SharedBatch&) = delete;
+    SharedBatch& operator=(const SharedBatch&) = delete;
+    ~SharedBatch() { Close(); }
+
+    nb::tuple Advance(const nb::bytes& actions, const nb::bytes& resets, const nb::bytes& seeds) {
+        const auto actionView = View<int64_t>(actions);
+        const auto resetView = View<uint32_t>(resets);
+        const auto seedView = View<uint64_t>(seeds);
+        {
+            const Turn turn;
+            if (!m_batch) {
+                throw StateError("The environment is closed.");
+            }
+            m_batch->Advance(actionView, resetView, seedView);
+        }
+        const BatchState& state = m_batch->State();
+        return nb::make_tuple(Bytes(state.observations), Bytes(state.rewards), Bytes(state.endings),
+                              List(state.measurements, Bytes<double>), Bytes(state.tallies));
+    }
+
+    void Close() {
+        const Turn turn;
+        m_batch.reset();
+    }
+
+  private:
+    std::unique_ptr<Batch> m_batch;
+};
+
+template <typename Error>
+void RaiseAs(const char* name) {
+    nb::object type = nb::module_::import_("v2xgym.errors").attr(name);
+    nb::register_exception_translator(
+        [](const std::exception_ptr& thrown, void* python) {
+            try {
+                std::rethrow_exception(thrown);
+            } catch (const Error& error) {
+                PyErr_SetString(static_cast<PyObject*>(python), error.what());
+            }
+        },
+        type.release().ptr());
+}
+
+}  // namespace
+}  // namespace v2xgym
+
+NB_MODULE(_native, module) {
+    using namespace v2xgym;
+    nb::set_leak_warnings(false);  // an environment left open at exit is no fault
+    RaiseAs<SettingError>("SettingError");
+    RaiseAs<ActionError>("ActionError");
+    RaiseAs<StateError>("StateError");
+    RaiseAs<ProtocolError>("ProtocolError");
+
+    module.def("scenarios", &Scenarios);
+    nb::class_<Blueprint>(module, "Blueprint")
+        .def(nb::new_(&MakeBlueprint))
+        .def("describe", &Describe);
+    nb::class_<SharedBatch>(module, "Batch")
+        .def(nb::init<const Blueprint&, int64_t, std::vector<int>, bool>())
+        .def("advance", &SharedBatch::Advance)
+        .def("close", &SharedBatch::Close);
+}

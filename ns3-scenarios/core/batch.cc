@@ -1,0 +1,158 @@
+#include "core/batch.h"
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+#include <utility>
+
+#include "core/errors.h"
+
+namespace v2xgym {
+namespace {
+
+// ns-3's NodeList is global, so a process can hold only one world that creates nodes.
+bool g_nodesInUse = false;
+
+int64_t Size(const Measurement& measurement) {
+    return std::accumulate(measurement.shape.begin(), measurement.shape.end(), int64_t{1},
+                           std::multiplies{});
+}
+
+/// The share of world `index` in an array that holds `worlds` equal shares.
+template <typename Array>
+auto Share(Array& array, size_t index, size_t worlds) {
+    const size_t size = array.size() / worlds;
+    return std::span(array).subspan(index * size, size);
+}
+
+}  // namespace
+
+Batch::Batch(Blueprint blueprint, int64_t worlds, std::vector<int> measurements, bool observed)
+    : m_blueprint(std::move(blueprint)),
+      m_measurements(std::move(measurements)),
+      m_observed(observed) {
+    const Interface& interface = m_blueprint.interface;
+    if (worlds < 1 || worlds > kMaxWorlds || worlds * interface.agents > kMaxAgents) {
+        throw SettingError(Text("A worker holds 1 to ", kMaxWorlds, " worlds and up to ",
+                                kMaxAgents, " agents, not ", worlds, " worlds of ",
+                                interface.agents, ". Use more workers or fewer worlds."));
+    }
+    const int64_t floats = observed ? int64_t{interface.agents} * interface.observationSize : 0;
+    int64_t doubles = 2 * int64_t{interface.tallySize};
+    for (const int measurement : m_measurements) {
+        doubles += Size(interface.measurements.at(measurement));
+    }
+    if (const int64_t bytes = worlds * ((4 * floats) + (8 * doubles)); bytes > kMaxStateBytes) {
+        throw SettingError(Text("A step's observations and measurements would take ", bytes >> 20U,
+                                " MiB; a worker's limit is ", kMaxStateBytes >> 20U,
+                                " MiB. Use more workers, or fewer worlds or agents."));
+    }
+    const bool createsNodes = interface.fidelity == Fidelity::kFull;
+    if (createsNodes && (worlds > 1 || g_nodesInUse)) {
+        throw SettingError(
+            "A process holds one world at phy='full'. Give each its own worker: leave `workers` "
+            "and `transport` at their defaults, or close the other local environment first.");
+    }
+
+    m_worlds.resize(worlds);
+    m_newSeeds.resize(worlds);
+    m_state.observations.resize(worlds * floats);
+    m_state.rewards.resize(worlds);
+    m_state.endings.resize(worlds);
+    for (const int measurement : m_measurements) {
+        m_state.measurements.emplace_back(worlds * Size(interface.measurements[measurement]));
+    }
+    g_nodesInUse |= createsNodes;
+}
+
+Batch::~Batch() {
+    if (m_blueprint.interface.fidelity == Fidelity::kFull) {
+        g_nodesInUse = false;
+    }
+}
+
+void Batch::Advance(std::span<const int64_t> actions, std::span<const uint32_t> resets,
+                    std::span<const uint64_t> seeds) {
+    MarkResets(resets, seeds);
+    if (!actions.empty()) {
+        CheckStep(actions);
+    }
+    m_state.tallies.clear();
+    try {
+        for (size_t index = 0; index < m_worlds.size(); ++index) {
+            std::unique_ptr<World>& world = m_worlds[index];
+            if (const uint64_t* seed = m_newSeeds[index]) {
+                world.reset();  // first, so that its nodes are gone before the next ones come
+                world = std::make_unique<World>(m_blueprint, *seed, m_observed);
+                Publish(index);
+            } else if (!actions.empty()) {
+                world->Step(Share(actions, index, m_worlds.size()));
+                Publish(index);
+            }
+        }
+    } catch (...) {
+        // Some worlds have moved on and one stopped half way: all need a reset.
+        std::ranges::fill(m_worlds, nullptr);
+        throw;
+    }
+}
+
+void Batch::MarkResets(std::span<const uint32_t> resets, std::span<const uint64_t> seeds) {
+    if (resets.size() != seeds.size()) {
+        throw ProtocolError(Text(resets.size(), " resets came with ", seeds.size(), " seeds."));
+    }
+    std::ranges::fill(m_newSeeds, nullptr);
+    for (size_t i = 0; i < resets.size(); ++i) {
+        if (resets[i] >= m_worlds.size()) {
+            throw ProtocolError(Text("There is no world ", resets[i], " to reset."));
+        }
+        m_newSeeds[resets[i]] = &seeds[i];
+    }
+}
+
+void Batch::CheckStep(std::span<const int64_t> actions) const {
+    const Interface& interface = m_blueprint.interface;
+    const size_t worlds = m_worlds.size();
+    if (actions.size() != worlds * interface.agents) {
+        throw ActionError(
+            Text("Expected ", worlds * interface.agents, " actions, not ", actions.size(), "."));
+    }
+    for (size_t index = 0; index < worlds; ++index) {
+        for (int agent = 0; const int64_t action : Share(actions, index, worlds)) {
+            if (action < 0 || action >= interface.actions) {
+                throw ActionError(Text("Action ", action, " of ", interface.agentName, "_", agent,
+                                       " is outside its space, which is 0 to ",
+                                       interface.actions - 1, "."));
+            }
+            ++agent;
+        }
+        if (m_newSeeds[index] != nullptr) {
+            continue;
+        }
+        if (!m_worlds[index]) {
+            throw StateError("There is no episode to step. Call reset() first.");
+        }
+        if (m_worlds[index]->GetEnding() != Ending::kRunning) {
+            throw StateError("The episode has ended. Call reset() to start another.");
+        }
+    }
+}
+
+void Batch::Publish(size_t index) {
+    World& world = *m_worlds[index];
+    const size_t worlds = m_worlds.size();
+    if (m_observed) {
+        world.Observe(Share(m_state.observations, index, worlds));
+    }
+    m_state.rewards[index] = world.Reward();
+    m_state.endings[index] = world.GetEnding();
+    for (size_t i = 0; i < m_measurements.size(); ++i) {
+        world.Measure(m_measurements[i], Share(m_state.measurements[i], index, worlds));
+    }
+    if (world.GetEnding() != Ending::kRunning) {
+        const auto tally = world.GetTally().Values();
+        m_state.tallies.insert(m_state.tallies.end(), tally.begin(), tally.end());
+    }
+}
+
+}  // namespace v2xgym

@@ -1,0 +1,105 @@
+// The scenario interface. scenarios/echo.cc is the shortest example.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/tally.h"
+
+namespace v2xgym {
+
+enum class Fidelity : uint8_t { kIdeal, kFast, kFull };
+enum class Ending : uint8_t { kRunning, kTerminated, kTruncated };
+
+/// An agent that is away may still come; one that has gone never returns.
+enum class Presence : uint8_t { kAway, kPresent, kGone };
+
+struct Metric {
+    std::string name;
+    std::string unit;
+    std::string help;
+    std::string axis{};            ///< for a curve, the name of its x axis
+    std::vector<double> points{};  ///< and the x values
+};
+
+struct Measurement {
+    std::string name;
+    std::string unit;
+    std::string help;
+    std::vector<int> shape;
+};
+
+/// What an agent sees of a configured scenario. The core sets the first three members; the
+/// scenario's Config sets the rest.
+struct Interface {
+    Fidelity fidelity = Fidelity::kFast;
+    int episodeSteps = 0;
+    int warmupSteps = 0;
+
+    int agents = 1;
+    std::string agentName = "agent";
+    int observationSize = 1;  ///< floats for each agent
+    float observationLow = 0;
+    float observationHigh = 1;
+    int actions = 1;  ///< each agent chooses one of these, counted from 0
+
+    std::vector<Metric> metrics;
+    int tallySize = 0;
+    std::vector<Measurement> measurements;
+
+    MetricId AddMetric(Metric metric) {
+        const MetricId id{tallySize};
+        tallySize += metric.axis.empty() ? 1 : static_cast<int>(metric.points.size());
+        metrics.push_back(std::move(metric));
+        return id;
+    }
+
+    /// Returns the number by which Scenario::Measure is asked for it.
+    int AddMeasurement(Measurement measurement) {
+        measurements.push_back(std::move(measurement));
+        return static_cast<int>(measurements.size()) - 1;
+    }
+};
+
+struct Episode {
+    uint64_t seed;
+    bool observed;  ///< if not, Observe is never called and nothing need be kept for it
+    Tally& tally;   ///< outlives the scenario; cleared when the warm-up ends
+};
+
+/// One episode of one world. A reset destroys the object and builds another, so no state can leak
+/// between episodes. ns-3's Simulator calls act on this world's own clock.
+///
+/// Besides these methods, a scenario has a nested `Config(Settings&, Interface&)`, which all its
+/// worlds share, and a constructor `(const Config&, const Episode&)`; see core/registry.h.
+class Scenario {
+  public:
+    Scenario() = default;
+    Scenario(const Scenario&) = delete;
+    Scenario& operator=(const Scenario&) = delete;
+    virtual ~Scenario() = default;
+
+    /// Applies one valid action for each agent. The clock then runs until the scenario stops it,
+    /// after a period with `Simulator::Stop(delay)` or from an event, or until no event is left.
+    /// The span stays valid until Conclude returns.
+    virtual void Act(std::span<const int64_t> actions) = 0;
+
+    /// The clock has stopped: writes each agent's reward. The core truncates at `episode_steps`.
+    virtual Ending Conclude(std::span<double> rewards) = 0;
+
+    /// Writes every agent's observation over zeros.
+    virtual void Observe(std::span<float> observations) = 0;
+
+    /// Writes one of the scenario's declared measurements over zeros.
+    virtual void Measure(int /*measurement*/, std::span<double> /*values*/) {}
+
+    [[nodiscard]] virtual Presence PresenceOf(int /*agent*/) const { return Presence::kPresent; }
+
+    /// The episode is over: adds the metrics that are not kept step by step.
+    virtual void Finish() {}
+};
+
+}  // namespace v2xgym

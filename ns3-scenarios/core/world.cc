@@ -1,0 +1,68 @@
+#include "core/world.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include <ns3/simulator.h>
+
+namespace v2xgym {
+
+World::World(const Blueprint& blueprint, uint64_t seed, bool observed)
+    : m_blueprint(blueprint),
+      m_clock(seed),
+      m_tally(blueprint.interface.tallySize),
+      m_scenario(blueprint.build({seed, observed, m_tally})),
+      m_rewards(blueprint.interface.agents) {}
+
+World::~World() {
+    m_clock.Select();  // the scenario's destructor may cancel events
+}
+
+void World::Step(std::span<const int64_t> actions) {
+    const Interface& interface = m_blueprint.interface;
+    m_clock.Select();
+    if (m_steps == interface.warmupSteps) {
+        m_tally.Clear();
+    }
+    // Acting inside an event lets any thread step the world: ns-3 aborts on Schedule from a thread
+    // other than the one that last called Run, but allows ScheduleWithContext.
+    ns3::Simulator::ScheduleWithContext(ns3::Simulator::NO_CONTEXT, ns3::Time(), &Scenario::Act,
+                                        m_scenario.get(), actions);
+    ns3::Simulator::Run();
+
+    std::ranges::fill(m_rewards, 0.0);
+    m_ending = m_scenario->Conclude(m_rewards);
+    m_reward = std::accumulate(m_rewards.begin(), m_rewards.end(), 0.0);
+    m_tally.Add(m_blueprint.rewardPerStep, m_reward);
+    if (++m_steps == interface.episodeSteps && m_ending == Ending::kRunning) {
+        m_ending = Ending::kTruncated;
+    }
+    if (m_ending != Ending::kRunning) {
+        m_scenario->Finish();
+        m_tally.Add(m_blueprint.episodeSeconds, ns3::Simulator::Now().GetSeconds());
+    }
+}
+
+void World::Observe(std::span<float> observations) {
+    m_clock.Select();
+    std::ranges::fill(observations, 0.0F);
+    m_scenario->Observe(observations);
+}
+
+void World::Measure(int measurement, std::span<double> values) {
+    m_clock.Select();
+    if (measurement == m_blueprint.rewardMeasurement) {
+        std::ranges::copy(m_rewards, values.begin());
+    } else if (measurement == m_blueprint.presenceMeasurement) {
+        for (int agent = 0; double& value : values) {
+            value = static_cast<double>(m_scenario->PresenceOf(agent++));
+        }
+    } else if (measurement == m_blueprint.timeMeasurement) {
+        values[0] = ns3::Simulator::Now().GetSeconds();
+    } else {
+        std::ranges::fill(values, 0.0);
+        m_scenario->Measure(measurement, values);
+    }
+}
+
+}  // namespace v2xgym

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "core/clock.h"
+#include "core/registry.h"
+
+namespace v2xgym {
+
+/// One episode in progress: a scenario on its own clock, with its step count and metrics.
+class World {
+  public:
+    World(const Blueprint& blueprint, uint64_t seed, bool observed);
+    World(const World&) = delete;
+    World& operator=(const World&) = delete;
+    ~World();
+
+    /// Runs to the next decision.
+    void Step(std::span<const int64_t> actions);
+
+    void Observe(std::span<float> observations);
+    void Measure(int measurement, std::span<double> values);
+
+    [[nodiscard]] double Reward() const { return m_reward; }
+    [[nodiscard]] Ending GetEnding() const { return m_ending; }
+    [[nodiscard]] const Tally& GetTally() const { return m_tally; }
+
+  private:
+    const Blueprint& m_blueprint;
+    Clock m_clock;
+    Tally m_tally;
+    std::unique_ptr<Scenario> m_scenario;
+    std::vector<double> m_rewards;
+    double m_reward = 0;
+    int m_steps = 0;
+    Ending m_ending = Ending::kRunning;
+};
+
+}  // namespace v2xgym
