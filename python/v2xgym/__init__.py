@@ -1,0 +1,34 @@
+"""ns-3 co-simulation of vehicular networks for learning agents."""
+
+from v2xgym.envs import describe, make, make_vec, parallel_env, scenarios
+from v2xgym.errors import (
+    ActionError,
+    Error,
+    InputError,
+    ProtocolError,
+    SettingError,
+    SimulatorError,
+    SimulatorTimeoutError,
+    StateError,
+    TraceError,
+)
+from v2xgym.traces import Trace, load_trace
+
+__all__ = [
+    "ActionError",
+    "Error",
+    "InputError",
+    "ProtocolError",
+    "SettingError",
+    "SimulatorError",
+    "SimulatorTimeoutError",
+    "StateError",
+    "Trace",
+    "TraceError",
+    "describe",
+    "load_trace",
+    "make",
+    "make_vec",
+    "parallel_env",
+    "scenarios",
+]

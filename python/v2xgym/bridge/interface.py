@@ -1,0 +1,124 @@
+"""What a scenario declares about itself. The declarations are made in C++ and only read here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Value = bool | int | float | str
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: str
+    kind: Literal["flag", "integer", "real", "choice", "table"]
+    unit: str
+    help: str
+    value: Value | None
+    """The value in force; None for a table."""
+    low: float
+    high: float
+    choices: list[str]
+
+    @property
+    def allowed(self) -> str:
+        """The values that it takes, in words."""
+        numbers = f"from {self.low:.10g} to {self.high:.10g} {self.unit}".strip()
+        return {
+            "flag": "true or false",
+            "integer": f"a whole number {numbers}",
+            "real": f"a number {numbers}",
+            "choice": f"one of {', '.join(self.choices)}",
+            "table": "a file",
+        }[self.kind]
+
+
+@dataclass(frozen=True)
+class Preset:
+    name: str
+    help: str
+    values: dict[str, Value]
+
+
+@dataclass(frozen=True)
+class ScenarioType:
+    name: str
+    summary: str
+    presets: list[Preset]
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    unit: str
+    help: str
+    axis: str
+    """For a curve such as `prr_by_distance`, the name of its x axis; otherwise empty."""
+    points: list[float]
+
+
+@dataclass(frozen=True)
+class Measurement:
+    name: str
+    unit: str
+    help: str
+    shape: list[int]
+
+
+@dataclass(frozen=True)
+class Interface:
+    """A scenario under given settings, as its agents see it."""
+
+    agents: int
+    agent_name: str
+    observation_size: int
+    observation_low: float
+    observation_high: float
+    actions: int
+    declarations: list[Setting]
+    metrics: list[Metric]
+    measurements: list[Measurement]
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> Self:
+        parts = {"declarations": Setting, "metrics": Metric, "measurements": Measurement}
+        nested = {key: [part(**item) for item in fields[key]] for key, part in parts.items()}
+        return cls(**{**fields, **nested})
+
+    @cached_property
+    def settings(self) -> dict[str, Value]:
+        """Every setting's value in force: given, from the preset, derived or by default."""
+        return {s.name: s.value for s in self.declarations if s.value is not None}
+
+    @cached_property
+    def columns(self) -> dict[str, slice]:
+        """Where each metric lies in a tally.
+
+        A tally has two rows, sums and weights, whose ratio is the metric. To pool episodes, add
+        their tallies.
+        """
+        columns, start = {}, 0
+        for metric in self.metrics:
+            stop = start + (len(metric.points) if metric.axis else 1)
+            columns[metric.name], start = slice(start, stop), stop
+        return columns
+
+    def summarise(self, tally: NDArray[np.float64]) -> dict[str, Any]:
+        """A tally's metrics. One that nothing was counted for is None; a curve omits the point."""
+        ratios = [total / weight if weight else None for total, weight in tally.T.tolist()]
+        summary: dict[str, Any] = {}
+        for metric in self.metrics:
+            values = ratios[self.columns[metric.name]]
+            if metric.axis:
+                quantity = metric.name.partition("_by_")[0]
+                summary[metric.name] = [
+                    {metric.axis: x, quantity: y}
+                    for x, y in zip(metric.points, values, strict=True)
+                    if y is not None
+                ]
+            else:
+                summary[metric.name] = values[0]
+        return summary

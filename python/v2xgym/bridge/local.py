@@ -1,0 +1,37 @@
+"""ns-3 in this process, for workers and `transport="local"`. Importing this module loads it."""
+
+from v2xgym import _native
+from v2xgym.bridge.interface import Interface, Preset, ScenarioType
+from v2xgym.bridge.settings import check_settings, require_known
+from v2xgym.bridge.simulation import Request
+
+
+def scenario_types() -> dict[str, ScenarioType]:
+    return {
+        found["name"]: ScenarioType(
+            found["name"], found["summary"], [Preset(**preset) for preset in found["presets"]]
+        )
+        for found in _native.scenarios()
+    }
+
+
+def configure(request: Request) -> tuple[_native.Blueprint, Interface]:
+    """Checks the scenario's name and settings, and applies them."""
+    require_known("scenario", request.scenario, scenario_types())
+    defaults = Interface.from_dict(_native.Blueprint(request.scenario, {}, {}).describe())
+    values = check_settings(request.settings, request.tables, defaults.declarations)
+    blueprint = _native.Blueprint(request.scenario, values, request.tables)
+    return blueprint, Interface.from_dict(blueprint.describe())
+
+
+class LocalSimulation:
+    def __init__(self, request: Request) -> None:
+        blueprint, self.interface = configure(request)
+        offered = [measurement.name for measurement in self.interface.measurements]
+        for name in request.measurements:
+            require_known("measurement", name, offered)
+        wanted = [offered.index(name) for name in request.measurements]
+        batch = _native.Batch(blueprint, request.worlds, wanted, request.observe)
+        self.worker_pids: list[int] = []
+        self.advance = batch.advance
+        self.close = batch.close

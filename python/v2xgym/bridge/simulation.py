@@ -1,0 +1,50 @@
+"""What the environments ask of a simulator, wherever it runs."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from v2xgym.bridge.interface import Interface
+
+State = tuple[bytes, bytes, bytes, Sequence[bytes], bytes]
+"""Observations, rewards, endings, measurements and tallies, as in proto/ns3gym.proto."""
+
+RUNNING, TERMINATED, TRUNCATED = range(3)
+AWAY, PRESENT, GONE = range(3)
+
+
+@dataclass(frozen=True)
+class Request:
+    """Which worlds to simulate, and what to report of them."""
+
+    scenario: str
+    settings: Mapping[str, object] = field(default_factory=dict)
+    tables: Mapping[str, bytes] = field(default_factory=dict)
+    worlds: int = 1
+    measurements: Sequence[str] = ()
+    observe: bool = True
+    files: Mapping[str, str] = field(default_factory=dict)
+    """Where the tables came from. For messages only: a path never goes on the wire."""
+
+    def command(self, seed: int) -> str:
+        """The shell command that runs these worlds again."""
+        words = ["v2xgym", "run", self.scenario, "--seed", str(seed)]
+        for name, value in {**self.settings, **self.files}.items():
+            words += ["--set", f"{name}={value}"]
+        return shlex.join(words)
+
+
+class Simulation(Protocol):
+    interface: Interface
+
+    @property
+    def worker_pids(self) -> list[int]: ...
+
+    def advance(self, actions: bytes, resets: bytes, seeds: bytes, /) -> State:
+        """Resets the listed worlds, and steps the others unless `actions` is empty.
+
+        The arrays are those of EnvActMsg. A request that is refused changes nothing.
+        """
+
+    def close(self) -> None: ...

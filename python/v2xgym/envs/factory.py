@@ -1,0 +1,69 @@
+"""The functions that users call, and the ids under which Gymnasium knows the scenarios."""
+
+import dataclasses
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+
+from v2xgym.bridge.interface import Interface, ScenarioType
+from v2xgym.bridge.settings import require_known
+from v2xgym.envs.single import ScenarioEnv
+from v2xgym.envs.vector import ScenarioVectorEnv
+from v2xgym.envs.worlds import build_request
+
+if TYPE_CHECKING:
+    from v2xgym.envs.parallel import ScenarioParallelEnv
+
+# Written out because asking the native registry would load ns-3 into every agent.
+GYMNASIUM_IDS = {
+    "echo": "v2xgym/Echo-v0",
+}
+
+for _scenario, _id in GYMNASIUM_IDS.items():
+    gymnasium.register(
+        _id,
+        entry_point="v2xgym.envs.single:ScenarioEnv",
+        vector_entry_point="v2xgym.envs.vector:ScenarioVectorEnv",
+        kwargs={"scenario": _scenario},
+        order_enforce=False,  # the environment does both itself, so it needs no wrapper
+        disable_env_checker=True,
+    )
+
+
+def make(scenario: str, **options: Any) -> ScenarioEnv:
+    """One world as a Gymnasium environment, with its agents joined into one.
+
+    Observations are stacked, the action is `MultiDiscrete`, and the reward is the agents' sum.
+    `options` are the scenario's settings (see `describe`) and those of `envs.worlds.Worlds`.
+    """
+    require_known("scenario", scenario, GYMNASIUM_IDS)
+    env = ScenarioEnv(scenario, **options)
+    spec = gymnasium.spec(GYMNASIUM_IDS[scenario])
+    env.spec = dataclasses.replace(spec, kwargs=spec.kwargs | options)
+    return env
+
+
+def make_vec(scenario: str, num_envs: int = 1, **options: Any) -> ScenarioVectorEnv:
+    """`num_envs` worlds like that of `make`, all stepped in one round trip to each worker."""
+    return ScenarioVectorEnv(scenario, num_envs, **options)
+
+
+def parallel_env(scenario: str, **options: Any) -> "ScenarioParallelEnv":
+    """One world as a PettingZoo parallel environment, with an agent for each vehicle or link."""
+    from v2xgym.envs.parallel import ScenarioParallelEnv
+
+    return ScenarioParallelEnv(scenario, **options)
+
+
+def scenarios() -> dict[str, ScenarioType]:
+    """The scenarios by name, with their presets. Loads ns-3 into this process."""
+    from v2xgym.bridge.local import scenario_types
+
+    return scenario_types()
+
+
+def describe(scenario: str, **settings: Any) -> Interface:
+    """A scenario's settings, spaces, metrics and measurements. Loads ns-3 into this process."""
+    from v2xgym.bridge.local import configure
+
+    return configure(build_request(scenario, settings))[1]

@@ -1,0 +1,137 @@
+"""One world as a PettingZoo parallel environment."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.utils import EzPickle
+from pettingzoo import ParallelEnv
+
+from v2xgym.bridge.simulation import GONE, PRESENT
+from v2xgym.envs.single import Observation, ScenarioEnv
+from v2xgym.envs.worlds import measurement_names
+from v2xgym.errors import ActionError, StateError
+
+Infos = dict[str, dict[str, Any]]
+
+
+class ScenarioParallelEnv(ParallelEnv[str, Observation, Any], EzPickle):
+    """See `v2xgym.parallel_env`.
+
+    An agent joins when its vehicle first appears and terminates when it has left for good. Steps
+    in which there would be no agent at all are run without the caller.
+    """
+
+    def __init__(self, scenario: str, measurements: Sequence[str] = (), **options: Any) -> None:
+        EzPickle.__init__(self, scenario, measurements, **options)
+        self._wanted = measurement_names(measurements)
+        self._env = ScenarioEnv(
+            scenario, measurements=(*self._wanted, "reward", "presence"), **options
+        )
+        self.interface = interface = self._env.interface
+        self.metadata = {"name": scenario, "render_modes": []}
+        self.render_mode = None
+        self.possible_agents = [f"{interface.agent_name}_{i}" for i in range(interface.agents)]
+        self.agents = []
+        self.state_space = self._env.observation_space
+        self._agent_space = self._env.worlds.observation_space(
+            self._env.worlds.observation_shape[1:]
+        )
+        self.observation_spaces = {}
+        self.action_spaces = {}
+        self._rows = {agent: row for row, agent in enumerate(self.possible_agents)}
+        self._state: Observation | None = None
+        self._joined = np.zeros(interface.agents, bool)
+
+    @property
+    def worker_pids(self) -> list[int]:
+        return self._env.worker_pids
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        if agent not in self.observation_spaces:
+            self.observation_spaces[agent] = copy.deepcopy(self._agent_space)
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        if agent not in self.action_spaces:
+            self.action_spaces[agent] = spaces.Discrete(self.interface.actions)
+        return self.action_spaces[agent]
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Observation], Infos]:
+        self._state, info = self._env.reset(seed=seed)
+        self._joined = info["presence"] == PRESENT
+        info, _, _ = self._skip_while_empty(info, False, False)
+        self.agents = self._names(self._joined)
+        return self._observations(self.agents), self._infos(self.agents, info)
+
+    def step(
+        self, actions: Mapping[str, int]
+    ) -> tuple[dict[str, Observation], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
+        action = self._joint(actions)
+        finished = self._joined.copy()
+        finished[[self._rows[agent] for agent in self.agents]] = False
+        self._state, _, terminated, truncated, info = self._env.step(action)
+        rewards = info["reward"].tolist()
+        self._joined |= info["presence"] == PRESENT
+        info, terminated, truncated = self._skip_while_empty(info, terminated, truncated)
+
+        told = self._names(self._joined & ~finished)
+        gone = (info["presence"] == GONE).tolist()
+        terminations = {agent: terminated or gone[self._rows[agent]] for agent in told}
+        self.agents = [] if truncated else [agent for agent in told if not terminations[agent]]
+        return (
+            self._observations(told),
+            {agent: rewards[self._rows[agent]] for agent in told},
+            terminations,
+            {agent: truncated and not terminations[agent] for agent in told},
+            self._infos(told, info),
+        )
+
+    def state(self) -> Observation:
+        """Every possible agent's observation, stacked, for a central critic."""
+        if self._state is None:
+            raise StateError("There is no state yet. Call reset() first.")
+        return self._state.copy()
+
+    def close(self) -> None:
+        self._env.close()
+
+    def _joint(self, actions: Mapping[str, int]) -> Any:
+        if not self.agents:
+            raise StateError("There is no episode to step, or it has ended. Call reset().")
+        if not isinstance(actions, Mapping):
+            raise ActionError(f"Actions must be a dict by agent, not {type(actions).__name__}.")
+        if unknown := [agent for agent in actions if agent not in self._rows]:
+            raise ActionError(f"There is no agent {unknown[0]!r}; see env.agents.")
+        if missing := [agent for agent in self.agents if agent not in actions]:
+            raise ActionError(f"There is no action for {missing[0]}. Each of env.agents needs one.")
+        return [actions.get(agent, 0) for agent in self.possible_agents]
+
+    def _skip_while_empty(
+        self, info: dict[str, Any], terminated: bool, truncated: bool
+    ) -> tuple[dict[str, Any], bool, bool]:
+        while not (terminated or truncated or (self._joined & (info["presence"] != GONE)).any()):
+            idle = np.zeros(self.interface.agents, np.int64)
+            self._state, _, terminated, truncated, info = self._env.step(idle)
+            self._joined |= info["presence"] == PRESENT
+        return info, terminated, truncated
+
+    def _names(self, mask: Any) -> list[str]:
+        return [self.possible_agents[row] for row in np.flatnonzero(mask).tolist()]
+
+    def _observations(self, agents: list[str]) -> dict[str, Observation]:
+        state = self.state()
+        return {agent: state[self._rows[agent]] for agent in agents}
+
+    def _infos(self, agents: list[str], info: dict[str, Any]) -> Infos:
+        """Each agent gets the whole world's measurements, and at the end its metrics."""
+        shared = {
+            key: value
+            for key, value in info.items()
+            if key in self._wanted or key not in ("reward", "presence")
+        }
+        return {agent: shared.copy() for agent in agents}
