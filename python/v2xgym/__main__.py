@@ -1,0 +1,3 @@
+from v2xgym.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Policies and learners. They see only arrays and what a scenario declares."""

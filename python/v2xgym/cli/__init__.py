@@ -1,0 +1,5 @@
+"""The `v2xgym` command."""
+
+from v2xgym.cli.app import main
+
+__all__ = ["main"]

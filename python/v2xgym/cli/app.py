@@ -1,0 +1,36 @@
+"""The list of commands, and what becomes of their errors.
+
+Each command imports its heavy libraries when it runs, so that `--help` answers at once.
+"""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from v2xgym.cli.output import note
+from v2xgym.errors import Error, InputError
+
+app = typer.Typer(
+    help="Train radio-resource policies for vehicles, and check them on packet-level ns-3.",
+    epilog="New here? Start with: v2xgym demo",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+@app.callback()
+def _commands() -> None:
+    pass
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Exits with 0, with 2 after bad input, with 1 after a failure, or with 130 after Ctrl-C."""
+    try:
+        app(arguments, prog_name="v2xgym")
+    except (Error, OSError) as error:
+        note(f"Error: {error}")
+        sys.exit(2 if isinstance(error, InputError) else 1)

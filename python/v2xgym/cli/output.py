@@ -1,0 +1,61 @@
+"""What commands print. Results go to stdout; progress, notes and errors go to stderr."""
+
+import contextlib
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+
+
+def say(text: str = "") -> None:
+    print(_printable(text))
+
+
+def note(text: str) -> None:
+    print(_printable(text), file=sys.stderr)
+
+
+def print_json(result: Mapping[str, object]) -> None:
+    print(json.dumps(result, indent=2, allow_nan=False))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Prints nothing if there are no rows."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    columns = [Column(_printable(name), overflow="fold") for name in header]
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in rows:
+        table.add_row(*(_printable(str(cell)) for cell in row))
+    if table.row_count:
+        width = None if sys.stdout.isatty() else 200  # whole lines, for grep
+        Console(markup=False, emoji=False, highlight=False, width=width).print(table, "")
+
+
+@contextlib.contextmanager
+def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
+    """Gives a function of a task's name, its work done and its total. A log gets a line a task."""
+    from rich.console import Console
+    from rich.progress import Progress, TaskID
+
+    console = Console(stderr=True)
+    tasks: dict[str, TaskID] = {}
+    bars = Progress(
+        console=console, disable=not console.is_terminal, refresh_per_second=4, transient=True
+    )
+
+    def update(name: str, done: int, total: int) -> None:
+        if name not in tasks:
+            tasks[name] = bars.add_task(name, total=total, completed=done)
+            if bars.disable:
+                note(f"{name} ...")
+        bars.update(tasks[name], completed=done)
+
+    with contextlib.nullcontext() if bars.disable else bars:
+        yield update
+
+
+def _printable(text: str) -> str:
+    """Names and paths come from users and files, and must not steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)

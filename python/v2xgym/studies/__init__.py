@@ -1,0 +1,1 @@
+"""Experiments: they join scenarios to agents, and write down what happened."""
