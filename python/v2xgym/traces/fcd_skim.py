@@ -11,7 +11,7 @@ STEP_END = b"</timestep>"
 
 _STEP = re.compile(r'[ \t\r\n]*<timestep time="([^"]*)"(/?)>')
 _RECORD = re.compile(
-    r'<(?:vehicle id="([!#-~]+)" x="([^"]*)" y="([^"]*)"|person |container )[^>]*+(?<=/)>\s*+'
+    r'<(?:vehicle id="([!#-~]+)" x="([^"]+)" y="([^"]+)"|person |container )[^>]*+(?<=/)>\s*+'
 )
 
 
@@ -44,7 +44,7 @@ def skim(block: bytes, line: int, recording: Recording) -> bool:
 def _records(body: str) -> tuple[list[str], "array[float]", "array[float]"]:
     """The ids, x and y of one step's vehicles. ValueError if there is anything unusual."""
     parts = _RECORD.split(body)
-    xs, ys = (array("d", [float(text) for text in parts[i::4] if text is not None]) for i in (2, 3))
+    xs, ys = (array("d", list(map(float, filter(None, parts[i::4])))) for i in (2, 3))
     if (
         "".join(parts[::4]).strip()
         or body.count("<") != len(parts) // 4

@@ -11,7 +11,9 @@ from v2xgym.traces.recording import Recording
 from v2xgym.traces.source import read_lines
 
 _NEEDED = ("time", "id", "x", "y")
-_COLUMN = re.compile(r"(?:timestep_)?(?:(vehicle|person|container)_)?(time|id|x|y|speed|lane)")
+_COLUMN = re.compile(
+    r"(?:timestep[_ ])?(?:(vehicle|person|container)[_ ])?(time|id|x|y|speed|lane)"
+)
 _HEADER_WITHIN = 20
 _NO_HEADER = (
     "expected a header with the columns time, id, x and y, "
@@ -102,7 +104,7 @@ def _read_rows(header: Sequence[str], rows: Iterable[tuple[int, Sequence[Any]]])
             recording.add(vehicle, row[x], row[y], None if speed is None else row[speed], line)
         elif row[x] or row[y]:
             raise FaultError("a position has no id", line)
-    if not on_lanes.xs and element != "vehicle":
+    if others.xs and not on_lanes.xs and element != "vehicle":
         raise FaultError(
             f"without lanes its vehicles cannot be told from its {element}s; "
             "write XML, or run SUMO with --person-device.fcd.probability 0"

@@ -32,7 +32,7 @@ def parse_number(text: str | float | None, what: str, line: int) -> float:
 
 def parse_time(text: str | float | None, line: int) -> float:
     """Seconds, from a number or from SUMO's [days:]hours:minutes:seconds."""
-    if isinstance(text, str) and (clock := _CLOCK.fullmatch(text)):
+    if isinstance(text, str) and ":" in text and (clock := _CLOCK.fullmatch(text)):
         days, hours, minutes, seconds = map(float, clock.groups("0"))
         # Rounding gives the float that the same time has when written in seconds.
         text = round(((days * 24 + hours) * 60 + minutes) * 60 + seconds, 9)

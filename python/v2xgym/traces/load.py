@@ -40,7 +40,7 @@ def load_trace(
     """
     if setdest not in ("target", "reached", None):
         raise SettingError(f"setdest is {setdest!r}; it must be 'target', 'reached' or None")
-    file = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for an unknown user)
+    file = Path(path)
     try:
         if file.name.lower().endswith((".sumocfg", ".sumo.cfg")):
             file.stat()
@@ -67,8 +67,7 @@ def load_trace(
 
 def _read(file: Path) -> Recording | dict[str, Node]:
     """Tell the format by content, since ns-2 and FCD files go by many suffixes."""
-    with open_bytes(file) as stream:
-        head = stream.peek()[:4096]
+    with open_bytes(file) as (head, stream):
         if head.startswith(b"PAR1"):
             return read_fcd_parquet(stream)
         if head.lstrip(b"\xef\xbb\xbf\xfe\xff\0 \t\r\n").startswith(b"<"):

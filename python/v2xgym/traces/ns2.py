@@ -2,7 +2,6 @@
 
 import re
 from array import array
-from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import BinaryIO
@@ -38,6 +37,7 @@ class Verb(IntEnum):
 class Node:
     """One node's untimed position and its timed commands."""
 
+    first_line: int
     start: dict[str, float] = field(default_factory=dict)
     timed: "array[float]" = field(default_factory=lambda: array("d"))
 
@@ -49,7 +49,7 @@ class Node:
 
 def read_ns2(stream: BinaryIO) -> dict[str, Node]:
     """Read each node's commands."""
-    nodes: defaultdict[str, Node] = defaultdict(Node)
+    nodes: dict[str, Node] = {}
     for line, text in enumerate(read_lines(stream), 1):
         if not (command := _COMMAND.fullmatch(text)):
             if _NO_MOVEMENT.match(text):
@@ -60,7 +60,7 @@ def read_ns2(stream: BinaryIO) -> dict[str, Node]:
                 line,
             )
         at, name, x, y, speed, axis, value, switch = command.groups()
-        node = nodes[name]
+        node = nodes.get(name) or nodes.setdefault(name, Node(line))
         time = parse_time(at or 0.0, line)
         if switch:
             node.timed.extend((time, Verb[switch.upper()], 0, 0, 0, line))

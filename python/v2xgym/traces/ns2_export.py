@@ -28,9 +28,10 @@ def as_recording(nodes: dict[str, Node]) -> Recording:
     """Take each `setdest` as a sample."""
     recording = Recording()
     for name, node in nodes.items():
-        for t, verb, x, y, speed, line in node.commands().tolist():
-            if verb != Verb.SETDEST:
-                raise FaultError("setdest='reached' allows no timed command but setdest", int(line))
-            recording.begin_step(t, int(line))
-            recording.add(name, x, y, speed, int(line))
+        t, verb, x, y, speed, line = node.commands().T
+        if len(others := line[verb != Verb.SETDEST]):
+            raise FaultError("setdest='reached' allows no other timed command", int(others[0]))
+        if len(t):
+            recording.add_track(name, t, x, y, line)
+            recording.driving |= bool(speed.max() > 1)
     return recording

@@ -17,7 +17,7 @@ def follow(nodes: dict[str, Node]) -> tuple[list[str], Floats]:
     """The ids and samples of a `Trace`. Nodes that never appear are left out."""
     commands = {name: nodes[name].commands() for name in natural_order(nodes)}
     begin = min([0.0, *(rows[0, 0] for rows in commands.values() if len(rows))])
-    paths = {name: _drive(name, nodes[name].start, rows, begin) for name, rows in commands.items()}
+    paths = {name: _drive(name, nodes[name], rows, begin) for name, rows in commands.items()}
     end = max((path[-1, 0] for path in paths.values()), default=begin)
     paths = {name: np.vstack([path, [end, *path[-1, 1:]]]) for name, path in paths.items()}
     parked = {name: _parked_at_origin(path) for name, path in paths.items()}
@@ -35,9 +35,9 @@ def follow(nodes: dict[str, Node]) -> tuple[list[str], Floats]:
     return names, np.concatenate(samples)
 
 
-def _drive(name: str, start: dict[str, float], commands: Floats, begin: float) -> Floats:
+def _drive(name: str, node: Node, commands: Floats, begin: float) -> Floats:
     """Rows of (t, x, y, switched on) at every change. An unknown coordinate is NaN."""
-    now, x, y = begin, start.get("X", math.nan), start.get("Y", math.nan)
+    now, x, y = begin, node.start.get("X", math.nan), node.start.get("Y", math.nan)
     switches = commands[commands[:, 1] >= Verb.ON, 1]
     on = not len(switches) or switches[0] == Verb.OFF
     arrival, to_x, to_y = now, x, y
@@ -66,7 +66,7 @@ def _drive(name: str, start: dict[str, float], commands: Floats, begin: float) -
             arrival = now
         path.extend((now, x, y, on))
     if math.isnan(x + y):
-        raise FaultError(f"node {name} never gets both an X_ and a Y_")
+        raise FaultError(f"node {name} never gets both an X_ and a Y_", node.first_line)
     if arrival > now:
         path.extend((arrival, to_x, to_y, on))
     rows = np.asarray(path).reshape(-1, 4)

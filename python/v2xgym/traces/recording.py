@@ -52,6 +52,15 @@ class Recording:
             with suppress(ValueError):
                 self.driving = float(speed) > 1
 
+    def add_track(self, name: str, times: Floats, xs: Floats, ys: Floats, lines: Floats) -> None:
+        """Add many positions of one vehicle, each as a step of its own."""
+        self._times.frombytes(times.tobytes())
+        self._starts.extend(range(len(self.xs), len(self.xs) + len(xs)))
+        self._lines.frombytes(lines.astype(np.int64).tobytes())
+        self.vehicles.extend([self.indices[name]] * len(xs))
+        self.xs.frombytes(xs.tobytes())
+        self.ys.frombytes(ys.tobytes())
+
     def arrange(self) -> tuple[list[str], Floats]:
         """The ids and samples of a `Trace`. A vehicle is absent across a step that omits it."""
         if not self.xs:

@@ -6,44 +6,42 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO, cast
 
 from v2xgym.traces.fields import FaultError
 
 MAX_LINE = 2**20
 MAX_EXPANSION = 250
-FREE_EXPANSION = 64 * 2**20
-_BUFFER = 2**16
-
-
-class _Unpacker(io.RawIOBase):
-    """Reads a gzip file, and stops if it grows as no real trace does."""
-
-    def __init__(self, packed: BinaryIO) -> None:
-        self._packed = packed
-        self._stream = gzip.GzipFile(fileobj=packed)
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        try:
-            count = self._stream.readinto(buffer)
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise FaultError(f"the gzip data is cut short or damaged ({error})") from None
-        if self._stream.tell() > max(FREE_EXPANSION, MAX_EXPANSION * self._packed.tell()):
-            raise FaultError(
-                f"it unpacks to over {MAX_EXPANSION} times its size; if you trust it, gunzip it"
-            )
-        return count
+FREE_EXPANSION = 4 * 2**20
 
 
 @contextmanager
-def open_bytes(path: Path) -> Iterator["io.BufferedReader[Any]"]:
-    """Open a file, whether or not it is gzipped."""
-    with io.BufferedReader(io.FileIO(path), _BUFFER) as file:
-        packed = file.peek().startswith(b"\x1f\x8b")
-        yield io.BufferedReader(_Unpacker(file), _BUFFER) if packed else file
+def open_bytes(path: Path) -> Iterator[tuple[bytes, BinaryIO]]:
+    """Open a file, gzipped or not. Gives its first bytes, and a stream that starts with them."""
+    with path.open("rb") as file:
+        stream: BinaryIO = file
+        if file.peek().startswith(b"\x1f\x8b"):
+            _check_gzip(file)
+            stream = cast(BinaryIO, gzip.GzipFile(fileobj=file))
+        with stream:
+            head = stream.read(4096)
+            stream.seek(0)
+            yield head, stream
+
+
+def _check_gzip(file: BinaryIO) -> None:
+    """Unpack a file once and rewind it: far quicker than parsing a bomb up to the limit."""
+    try:
+        with gzip.GzipFile(fileobj=file) as stream:
+            while stream.read(2**20):
+                if stream.tell() > max(FREE_EXPANSION, MAX_EXPANSION * file.tell()):
+                    raise FaultError(
+                        f"it unpacks to over {MAX_EXPANSION} times its size; "
+                        "if you trust it, gunzip it"
+                    )
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise FaultError(f"the gzip data is cut short or damaged ({error})") from None
+    file.seek(0)
 
 
 def read_lines(stream: BinaryIO) -> Iterator[str]:

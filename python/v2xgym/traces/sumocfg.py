@@ -64,8 +64,8 @@ def _find_sumo() -> tuple[str, dict[str, str]]:
     spec = importlib.util.find_spec("sumo")
     home = Path(spec.origin).parent if spec and spec.origin else None
     if home and (program := shutil.which("sumo", path=home / "bin")):
-        data = {"SUMO_HOME": str(home), "PROJ_DATA": str(home / "data" / "proj")}
-        return program, {**os.environ, **data}
+        proj = str(home / "data" / "proj")
+        return program, {**os.environ, "SUMO_HOME": str(home), "PROJ_DATA": proj, "PROJ_LIB": proj}
     if program := shutil.which("sumo"):
         return program, dict(os.environ)
     raise FaultError("running it needs SUMO: pip install 'v2xgym[sumo]', or put `sumo` on PATH")
