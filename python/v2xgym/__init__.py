@@ -1,6 +1,7 @@
 """ns-3 co-simulation of vehicular networks for learning agents."""
 
-from v2xgym.envs import describe, make, make_vec, parallel_env, scenarios
+from v2xgym.bridge.address import create_keys
+from v2xgym.envs import attach, describe, make, make_vec, parallel_env, scenarios
 from v2xgym.errors import (
     ActionError,
     Error,
@@ -25,6 +26,8 @@ __all__ = [
     "StateError",
     "Trace",
     "TraceError",
+    "attach",
+    "create_keys",
     "describe",
     "load_trace",
     "make",

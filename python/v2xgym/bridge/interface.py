@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-import numpy as np
-from numpy.typing import NDArray
+if TYPE_CHECKING:  # a worker does without NumPy
+    import numpy as np
+    from numpy.typing import NDArray
 
 Value = bool | int | float | str
 
@@ -106,7 +107,7 @@ class Interface:
             columns[metric.name], start = slice(start, stop), stop
         return columns
 
-    def summarise(self, tally: NDArray[np.float64]) -> dict[str, Any]:
+    def summarise(self, tally: "NDArray[np.float64]") -> dict[str, Any]:
         """A tally's metrics. One that nothing was counted for is None; a curve omits the point."""
         ratios = [total / weight if weight else None for total, weight in tally.T.tolist()]
         summary: dict[str, Any] = {}

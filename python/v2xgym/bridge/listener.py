@@ -1,47 +1,104 @@
 """The agent's socket. Simulators dial in, each with a REQ socket."""
 
+import contextlib
+import os
 import weakref
+from dataclasses import dataclass
 
 import zmq
 
+from v2xgym.bridge.address import Address
 from v2xgym.bridge.messages import MAX_MESSAGE_BYTES
-from v2xgym.errors import ProtocolError, SimulatorError
+from v2xgym.bridge.monitor import Monitor
+from v2xgym.errors import SimulatorError
 
 _PATIENCE_MS = 100
+_LINGER_MS = 500
 _MORE = int(zmq.SNDMORE)
 
 
 class Listener:
-    def __init__(self, endpoint: str) -> None:
-        context = zmq.Context()
-        self._socket = context.socket(zmq.ROUTER)
-        self.close = weakref.finalize(self, _close, context, self._socket)
-        self._socket.rcvtimeo = _PATIENCE_MS
-        self._socket.maxmsgsize = MAX_MESSAGE_BYTES
+    def __init__(self, address: Address) -> None:
+        self.greetings: dict[bytes, bytes] = {}
+        """The first message of each connected simulator, until someone takes it."""
+        self.connected: dict[bytes, int] = {}
+        """Each simulator's file descriptor, as of the last `refresh`."""
+        cleanup = contextlib.ExitStack()
+        self.close = weakref.finalize(self, _close, cleanup, os.getpid())
+        context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
+        cleanup.callback(context.destroy, _LINGER_MS)
+        self._socket = socket = context.socket(zmq.ROUTER)
+        socket.rcvtimeo = socket.sndtimeo = _PATIENCE_MS
+        socket.maxmsgsize = MAX_MESSAGE_BYTES
+        socket.router_mandatory = True
+        address.prepare(socket)
+        if address.keys:
+            from zmq.auth.thread import ThreadAuthenticator
+
+            authenticator = ThreadAuthenticator(context)
+            authenticator.configure_curve_callback("*", _OnlyKey(address.keys.peer))
+            authenticator.start()
+            cleanup.callback(authenticator.stop)
+            socket.curve_server = True
+        self._monitor = Monitor(socket, zmq.EVENT_DISCONNECTED)
+        cleanup.callback(socket.close, _LINGER_MS)
         try:
-            self._socket.bind(endpoint)
+            socket.bind(address.endpoint)
         except zmq.ZMQError as error:
             self.close()
-            raise SimulatorError(f"Could not listen on {endpoint}: {error.strerror}") from error
+            raise SimulatorError(f"Could not listen on {address.endpoint}: {error}") from error
+        self.endpoint = socket.getsockopt_string(zmq.LAST_ENDPOINT)
+        # The backend's method: pyzmq's wrapper around it costs a microsecond a frame.
+        self._send = zmq.backend.Socket.send.__get__(socket)
+        self._receive = socket.recv
 
     def send(self, peer: bytes, payload: bytes) -> None:
-        send = self._socket.send
-        send(peer, _MORE)
-        send(b"", _MORE)
-        send(payload)
+        try:
+            self._send(peer, _MORE)
+        except zmq.ZMQError:
+            self._forget(peer)
+        else:
+            self._send(b"", _MORE)
+            self._send(payload)
 
     def receive(self) -> tuple[bytes, bytes] | None:
-        """The next sender and its message, or None after a short wait, so that no caller hangs."""
-        receive = self._socket.recv
+        """A known simulator and its message. None after a greeting or a short wait."""
+        receive = self._receive
         try:
             peer = receive()
-            if not receive():
-                return peer, receive()
+            if peer not in self.connected:
+                self._meet(peer)
+                return None
+            return peer, receive() or receive()  # REQ puts an empty frame first
         except zmq.Again:
             return None
-        raise ProtocolError("A simulator must connect with a REQ socket.")
+
+    def refresh(self) -> None:
+        """Forgets the simulators whose connections have closed or missed their heartbeats."""
+        closed = {descriptor for _, descriptor in self._monitor.events()}
+        for peer in [peer for peer, descriptor in self.connected.items() if descriptor in closed]:
+            self._forget(peer)
+
+    def _meet(self, peer: bytes) -> None:
+        frames = self._socket.recv_multipart(copy=False)
+        self.refresh()  # first, since the descriptor may be one that has just been freed
+        if len(frames) == 2 and not frames[0].bytes:
+            self.connected[peer] = int(frames[1].get(zmq.SRCFD))
+            self.greetings[peer] = frames[1].bytes
+
+    def _forget(self, peer: bytes) -> None:
+        self.connected.pop(peer, None)
+        self.greetings.pop(peer, None)
 
 
-def _close(context: "zmq.Context[zmq.Socket[bytes]]", socket: "zmq.Socket[bytes]") -> None:
-    socket.close(linger=0)
-    context.term()
+@dataclass(frozen=True)
+class _OnlyKey:
+    key: bytes
+
+    def callback(self, domain: str, key: bytes) -> bool:
+        return key == self.key
+
+
+def _close(cleanup: contextlib.ExitStack, owner: int) -> None:
+    if os.getpid() == owner:  # ZeroMQ's objects do not survive a fork
+        cleanup.close()

@@ -28,9 +28,7 @@ class LocalSimulation:
     def __init__(self, request: Request) -> None:
         blueprint, self.interface = configure(request)
         offered = [measurement.name for measurement in self.interface.measurements]
-        for name in request.measurements:
-            require_known("measurement", name, offered)
-        wanted = [offered.index(name) for name in request.measurements]
+        wanted = [offered.index(name) for name in request.reported(self.interface)]
         batch = _native.Batch(blueprint, request.worlds, wanted, request.observe)
         self.worker_pids: list[int] = []
         self.advance = batch.advance

@@ -53,31 +53,40 @@ def encode_request(request: Request) -> bytes:
         worlds=request.worlds,
         measurements=request.measurements,
         blind=not request.observe,
+        extras=request.extras,
     )
-    return bytes(message.SerializeToString())
+    payload = bytes(message.SerializeToString())
+    if len(payload) > MAX_MESSAGE_BYTES:
+        raise errors.SettingError(
+            f"The trace takes {len(payload) >> 20} MiB; the limit is {MAX_MESSAGE_BYTES >> 20}."
+        )
+    return payload
 
 
 def decode_request(ack: Any) -> Request:
+    if ack.protocolVersion != PROTOCOL_VERSION:
+        raise errors.ProtocolError(
+            f"Expected a SimInitAck of protocol version {PROTOCOL_VERSION}, "
+            f"not {ack.protocolVersion}."
+        )
     try:
         settings = dict(json.loads(ack.settings))
     except (ValueError, TypeError, RecursionError) as error:
         raise errors.ProtocolError("The agent's settings are not a JSON object.") from error
-    measurements = tuple(ack.measurements)
     return Request(
-        ack.scenario, settings, dict(ack.tables), ack.worlds, measurements, not ack.blind
+        ack.scenario,
+        settings,
+        dict(ack.tables),
+        ack.worlds,
+        tuple(ack.measurements),
+        not ack.blind,
+        tuple(ack.extras),
     )
 
 
 def encode_interface(interface: Interface) -> bytes:
     message = EnvStateMsg(interface=json.dumps(dataclasses.asdict(interface)))
     return bytes(message.SerializeToString())
-
-
-def decode_interface(state: Any) -> Interface:
-    try:
-        return Interface.from_dict(json.loads(state.interface))
-    except (ValueError, TypeError, KeyError, RecursionError) as error:
-        raise errors.ProtocolError("The simulator did not describe its scenario.") from error
 
 
 def encode_failure(error: Exception) -> bytes:

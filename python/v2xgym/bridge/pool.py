@@ -1,187 +1,168 @@
-"""Worlds shared out among worker processes, which step at the same time."""
+"""Worlds shared out among simulators, local or remote, which step at the same time."""
 
+import contextlib
 import dataclasses
 import itertools
 import os
 import sys
 import tempfile
-import time
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
 from v2xgym.bridge import messages
+from v2xgym.bridge.address import Address
 from v2xgym.bridge.interface import Interface
-from v2xgym.bridge.listener import Listener
-from v2xgym.bridge.messages import EnvActMsg, EnvStateMsg, SimInitMsg, decode
+from v2xgym.bridge.messages import EnvActMsg, SimInitMsg, decode
+from v2xgym.bridge.peers import Peers, Timeouts
 from v2xgym.bridge.process import ChildProcess
+from v2xgym.bridge.replies import StateReader, read_interface
 from v2xgym.bridge.simulation import Request, State
-from v2xgym.errors import ProtocolError, SimulatorError, SimulatorTimeoutError, StateError
+from v2xgym.errors import ActionError, ProtocolError, SettingError, StateError
 
-WORKER_COMMAND = (sys.executable, "-P", "-m", "v2xgym.bridge.worker")
+WORKER_COMMAND = (sys.executable, "-P", str(Path(__file__).with_name("worker.py")))
 _MAX_FOLDER_BYTES = 70  # the path of a Unix socket holds about 100
 
 
 class WorkerPool:
-    """A `Simulation`. A failure or an interrupt stops all workers; the next reset starts others."""
+    """A `Simulation` on workers that it starts or, given an `address`, that dial in there.
+
+    A failure or an interrupt drops all workers; the next reset starts or awaits others.
+    """
 
     def __init__(
-        self, request: Request, workers: int, start_timeout: float, step_timeout: float
+        self, request: Request, workers: int, timeouts: Timeouts, address: Address | None = None
     ) -> None:
         self._request = request
-        self._start_timeout = start_timeout
-        self._step_timeout = step_timeout
+        self._timeouts = timeouts
+        self._address = address
         edges = [request.worlds * index // workers for index in range(workers + 1)]
-        self._worlds = {
-            f"worker-{index}".encode(): range(*span)
-            for index, span in enumerate(itertools.pairwise(edges))
-        }
-        self._last_seeds = dict.fromkeys(self._worlds, b"")
-        self._processes: dict[bytes, ChildProcess] = {}
+        self._shares = [range(*span) for span in itertools.pairwise(edges)]
+        self._last_seeds = [b""] * workers
         self._closed = False
         self.interface = self._start()
 
     @property
     def worker_pids(self) -> list[int]:
-        return [process.pid for process in self._processes.values()]
+        return self._peers.pids
 
     def advance(self, actions: bytes, resets: bytes, seeds: bytes, /) -> State:
-        if not self._processes or self._owner != os.getpid():
-            self._restart(stepping=bool(actions))
-        if len(self._worlds) > 1:
-            replies = self._exchange(self._share_out(actions, resets, seeds), self._step_timeout)
-            return _join(replies)
-        (reply,) = self._exchange(
-            {b"worker-0": self._encode(b"worker-0", actions, resets, seeds)}, self._step_timeout
-        )
-        return reply.observations, reply.rewards, reply.endings, reply.measurements, reply.tallies
+        if not self._peers.open:
+            self._restart(resets)
+        try:
+            if len(self._readers) > 1:
+                return self._advance_all(actions, resets, seeds)
+            return self._readers[0].read(self._peers.ask(self._encode(0, actions, resets, seeds)))
+        except (ActionError, StateError):  # refused, so nothing has changed
+            raise
+        except BaseException:
+            self._peers.close()
+            raise
 
     def close(self) -> None:
         self._closed = True
-        self._stop()
+        self._peers.close()
 
     def _start(self) -> Interface:
-        self._owner = os.getpid()
-        short_enough = len(os.fsencode(tempfile.gettempdir())) <= _MAX_FOLDER_BYTES
-        # Only we can enter the folder, and it is gone as soon as the workers are connected.
-        with tempfile.TemporaryDirectory(
-            prefix="v2xgym-", dir=None if short_enough else "/tmp"
-        ) as folder:
-            self._listener = Listener(f"ipc://{folder}/socket")
+        requests = [dataclasses.replace(self._request, worlds=len(s)) for s in self._shares]
+        with self._meeting_place() as address:
+            self._peers = Peers(address, self._timeouts, _Recipe(self._request, self._last_seeds))
             try:
-                return self._launch(f"ipc://{folder}/socket")
+                if not self._address:
+                    self._launch()
+                interface = self._shake_hands(requests)
+                self._readers = [StateReader(request, interface) for request in requests]
             except BaseException:
-                self._stop()
+                self._peers.close()
                 raise
+        return interface
 
-    def _launch(self, endpoint: str) -> Interface:
-        environment = os.environ | {
-            "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
-            "OPENBLAS_NUM_THREADS": "1",
-        }
-        for name in self._worlds:
-            command = [*WORKER_COMMAND, endpoint, name.decode()]
-            self._processes[name] = ChildProcess(command, environment)
-        for greeting in self._gather(self._worlds, self._start_timeout, "start_timeout"):
-            if decode(SimInitMsg, greeting).protocolVersion != messages.PROTOCOL_VERSION:
-                raise ProtocolError("The worker speaks another version of the protocol.")
-        requests = {
-            name: messages.encode_request(dataclasses.replace(self._request, worlds=len(worlds)))
-            for name, worlds in self._worlds.items()
-        }
-        return messages.decode_interface(self._exchange(requests, self._step_timeout)[0])
+    @contextlib.contextmanager
+    def _meeting_place(self) -> Iterator[Address]:
+        if self._address:
+            yield self._address
+            return
+        parent = None if len(os.fsencode(tempfile.gettempdir())) <= _MAX_FOLDER_BYTES else "/tmp"
+        # Only we can enter the folder, and it is gone as soon as the workers are connected.
+        with tempfile.TemporaryDirectory(prefix="v2xgym-", dir=parent) as folder:
+            yield Address(f"ipc://{folder}/socket")
 
-    def _restart(self, stepping: bool) -> None:
+    def _launch(self) -> None:
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
+        for index in range(len(self._shares)):
+            command = [*WORKER_COMMAND, self._peers.endpoint, f"worker-{index:06}"]
+            self._peers.processes.append(ChildProcess(command, environment))
+
+    def _shake_hands(self, requests: list[Request]) -> Interface:
+        for index, greeting in enumerate(self._peers.admit(len(requests))):
+            version = decode(SimInitMsg, greeting).protocolVersion
+            if version != messages.PROTOCOL_VERSION:
+                raise ProtocolError(
+                    f"The simulator speaks version {version} of the protocol, not "
+                    f"{messages.PROTOCOL_VERSION}. For an ns3-gym program (0), use v2xgym.attach."
+                )
+            self._peers.send(index, messages.encode_request(requests[index]))
+        first, *others = map(read_interface, self._peers.gather(range(len(requests))))
+        if any(other != first for other in others):
+            raise SettingError("The simulators' settings differ. Start them all alike.")
+        return first
+
+    def _restart(self, resets: bytes) -> None:
         if self._closed:
             raise StateError("The environment is closed.")
-        if stepping:
+        if len(resets) < 4 * self._request.worlds:
             raise StateError("The episode was lost with its simulator. Call reset() to go on.")
-        self._stop()
-        self._start()
+        if self._start() != self.interface:
+            self._peers.close()
+            raise SettingError("The new simulator's settings differ from those of the last one.")
 
-    def _stop(self) -> None:
-        while self._processes:
-            self._processes.popitem()[1].stop()
-        self._listener.close()
-
-    def _encode(self, name: bytes, actions: bytes, resets: bytes, seeds: bytes) -> bytes:
+    def _encode(self, index: int, actions: bytes, resets: bytes, seeds: bytes) -> bytes:
         if seeds:
-            self._last_seeds[name] = seeds
-        message = EnvActMsg(actions=actions, resetWorlds=resets, resetSeeds=seeds)
+            self._last_seeds[index] = seeds
+            message = EnvActMsg(actions=actions, resetWorlds=resets, resetSeeds=seeds)
+        else:
+            message = EnvActMsg(actions=actions)
         payload: bytes = message.SerializeToString()
         return payload
 
-    def _share_out(self, actions: bytes, resets: bytes, seeds: bytes) -> dict[bytes, bytes]:
+    def _advance_all(self, actions: bytes, resets: bytes, seeds: bytes) -> State:
+        requests = self._share_out(actions, resets, seeds)
+        for index, payload in requests.items():
+            self._peers.send(index, payload)
+        replies = zip(requests, self._peers.gather(list(requests)), strict=True)
+        states = [self._readers[index].read(reply) for index, reply in replies]
+        observations, rewards, endings, measurements, tallies = zip(*states, strict=True)
+        join = b"".join
+        joined = [join(parts) for parts in zip(*measurements, strict=True)]
+        return join(observations), join(rewards), join(endings), joined, join(tallies)
+
+    def _share_out(self, actions: bytes, resets: bytes, seeds: bytes) -> dict[int, bytes]:
+        # Read as unsigned, a negative action is a large one.
         rows = np.frombuffer(actions, np.uint64).reshape(self._request.worlds, -1)
-        reset_worlds, reset_seeds = (
-            np.frombuffer(resets, np.uint32),
-            np.frombuffer(seeds, np.uint64),
-        )
+        reset_worlds = np.frombuffer(resets, np.uint32)
+        reset_seeds = np.frombuffer(seeds, np.uint64)
         requests = {}
-        for name, worlds in self._worlds.items():
+        for index, worlds in enumerate(self._shares):
             own = (reset_worlds >= worlds.start) & (reset_worlds < worlds.stop)
             own_rows = rows[worlds.start : worlds.stop]
-            requests[name] = self._encode(
-                name,
+            requests[index] = self._encode(
+                index,
                 own_rows.tobytes(),
                 (reset_worlds[own] - np.uint32(worlds.start)).tobytes(),
                 reset_seeds[own].tobytes(),
             )
             if actions and own_rows.max() >= self.interface.actions:
-                return {name: requests[name]}  # it will refuse, and the others must not step
+                return {index: requests[index]}  # it will refuse, and the others must not step
         return requests
 
-    def _exchange(self, requests: Mapping[bytes, bytes], timeout: float) -> list[Any]:
-        try:
-            for name, payload in requests.items():
-                self._listener.send(name, payload)
-            replies = [
-                decode(EnvStateMsg, payload)
-                for payload in self._gather(requests, timeout, "step_timeout")
-            ]
-        except BaseException:  # Ctrl-C too: a late answer must not be taken for the next one
-            self._stop()
-            raise
-        for reply in replies:
-            if reply.HasField("failure"):
-                raise messages.decode_failure(reply.failure)
-        return replies
 
-    def _gather(self, names: Collection[bytes], timeout: float, option: str) -> list[bytes]:
-        """One message from each of the named workers, in their order."""
-        deadline = time.monotonic() + timeout
-        received: dict[bytes, bytes] = {}
-        while len(received) < len(names):
-            if message := self._listener.receive():
-                name, payload = message
-                if name not in names or name in received:
-                    raise ProtocolError("A simulator sent a message out of turn.")
-                received[name] = payload
-                continue
-            for name, process in self._processes.items():
-                if status := process.exit_status():
-                    raise SimulatorError(self._report(name, f"{status}."))
-            if time.monotonic() > deadline:
-                late = next(name for name in names if name not in received)
-                problem = f"did not answer in {timeout:g} s. If it needs longer, raise {option}."
-                raise SimulatorTimeoutError(self._report(late, problem))
-        return [received[name] for name in names]
+@dataclasses.dataclass(frozen=True)
+class _Recipe:
+    """Not a method of the pool: a reference cycle would keep a dropped pool's workers alive."""
 
-    def _report(self, name: bytes, problem: str) -> str:
-        process = self._processes[name]
-        lines = [f"The simulator (process {process.pid}) {problem}"]
-        if output := process.last_output():
-            lines.append(f"Its last output:\n{output}")
-        seed = int.from_bytes(self._last_seeds[name][:8], "little")
-        return "\n".join([*lines, f"To repeat the run: {self._request.command(seed)}"])
+    request: Request
+    last_seeds: list[bytes]
 
-
-def _join(replies: list[Any]) -> State:
-    return (
-        b"".join([reply.observations for reply in replies]),
-        b"".join([reply.rewards for reply in replies]),
-        b"".join([reply.endings for reply in replies]),
-        [b"".join(parts) for parts in zip(*[reply.measurements for reply in replies], strict=True)],
-        b"".join([reply.tallies for reply in replies]),
-    )
+    def __call__(self, index: int) -> str:
+        return self.request.command(int.from_bytes(self.last_seeds[index][:8], "little"))

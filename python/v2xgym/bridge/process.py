@@ -7,43 +7,57 @@ import subprocess
 import tempfile
 import weakref
 from collections.abc import Mapping, Sequence
-from typing import IO
 
 from v2xgym.errors import SimulatorError
 
+# Its input is a pipe that we never write to, so the read ends when we do, however we die. It then
+# kills its process group. This needs no help from the simulator, which may be anyone's or frozen.
+_GUARD = ("/bin/sh", "-c", "read line; kill -KILL 0")
 _TAIL_BYTES = 4000
 _children: "weakref.WeakSet[ChildProcess]" = weakref.WeakSet()
 
 
 class ChildProcess:
-    """Ends with `stop`, with this object, or with the interpreter, whichever comes first.
+    """It and its children end with `stop`, with this object, or with this process."""
 
-    Its standard input stays open for as long as this process lives, so it can notice our death.
-    """
-
-    def __init__(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
-        self._output = tempfile.TemporaryFile()  # noqa: SIM115 (closed by _reap)
+    def __init__(
+        self,
+        command: Sequence[str],
+        environment: Mapping[str, str] | None = None,
+        folder: str | os.PathLike[str] | None = None,
+        show_output: bool = False,
+    ) -> None:
+        self._files = contextlib.ExitStack()
+        self._group: list[subprocess.Popen[bytes]] = []
+        self.stop = weakref.finalize(self, _reap, self._group, self._files)
+        _children.add(self)
         try:
-            # In a session of its own, it does not get the terminal's Ctrl-C: we decide its end.
+            self._output = self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            # A group of their own does not get the terminal's Ctrl-C: we decide their end.
+            guard = subprocess.Popen(_GUARD, stdin=subprocess.PIPE, process_group=0)
+            self._group.append(guard)
+            assert guard.stdin
+            self._files.enter_context(guard.stdin)
             self._process = subprocess.Popen(
                 command,
                 env=environment,
-                stdin=subprocess.PIPE,
-                stdout=self._output,
-                stderr=self._output,
-                start_new_session=True,
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                stdout=None if show_output else self._output,
+                stderr=None if show_output else self._output,
+                process_group=guard.pid,
             )
         except OSError as error:
-            self._output.close()
-            raise SimulatorError(f"Could not start {command[0]}: {error.strerror}.") from error
+            self.stop()
+            raise SimulatorError(f"Could not start {command[0]}: {error}") from error
+        self._group.append(self._process)
         self.pid = self._process.pid
-        self.stop = weakref.finalize(self, _reap, self._process, self._output)
-        _children.add(self)
 
-    def exit_status(self) -> str | None:
-        """How it ended, in words; None while it runs."""
-        code = self._process.poll()
-        if code is None:
+    def exit_status(self, patience: float = 0) -> str | None:
+        """How it ended, in words; None if it still runs after `patience` seconds."""
+        try:
+            code = self._process.wait(patience)
+        except subprocess.TimeoutExpired:
             return None
         if code < 0:
             return f"was killed by signal {-code} ({signal.strsignal(-code)})"
@@ -56,21 +70,19 @@ class ChildProcess:
 
     def _disown(self) -> None:
         if self.stop.detach():
-            self._process.returncode = 0
-            _close_files(self._process, self._output)
+            for process in self._group:
+                process.returncode = 0
+            self._files.close()
 
 
-def _reap(process: "subprocess.Popen[bytes]", output: IO[bytes]) -> None:
-    with contextlib.suppress(ProcessLookupError):
-        os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
-    _close_files(process, output)
-
-
-def _close_files(process: "subprocess.Popen[bytes]", output: IO[bytes]) -> None:
-    assert process.stdin
-    process.stdin.close()
-    output.close()
+def _reap(group: "list[subprocess.Popen[bytes]]", files: contextlib.ExitStack) -> None:
+    if group:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(group[0].pid, signal.SIGKILL)
+    for process in group:
+        process.kill()  # in case it has left the group
+        process.wait()
+    files.close()
 
 
 def _disown_all() -> None:

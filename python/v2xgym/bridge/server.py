@@ -1,35 +1,57 @@
-"""The simulator's side of the conversation."""
+"""The simulator's side of the conversation with a v2xgym agent."""
 
+import dataclasses
 from contextlib import closing
-
-import zmq
+from typing import Protocol
 
 from v2xgym.bridge import messages
 from v2xgym.bridge.local import LocalSimulation
-from v2xgym.bridge.messages import EnvActMsg, EnvStateMsg, SimInitAck, SimInitMsg, decode
+from v2xgym.bridge.messages import EnvActMsg, EnvStateMsg, SimInitAck, decode
+from v2xgym.bridge.simulation import Request
+from v2xgym.errors import SettingError
 
 
-def converse(socket: "zmq.Socket[bytes]") -> None:
-    """Simulates what the agent behind a connected REQ socket asks for, until it says stop."""
-    socket.send(SimInitMsg(protocolVersion=messages.PROTOCOL_VERSION).SerializeToString())
+class Link(Protocol):
+    """A REQ socket that is connected to an agent."""
+
+    def send(self, payload: bytes, /) -> object: ...
+    def recv(self) -> bytes: ...
+
+
+def converse(link: Link, answer: bytes, offer: Request | None = None) -> None:
+    """Goes on from the agent's `answer` to our greeting, until it says stop.
+
+    With an `offer`, only that scenario is served, and its settings are the defaults.
+    """
     while True:
-        payload = socket.recv()
         try:
-            ack = decode(SimInitAck, payload)
+            ack = decode(SimInitAck, answer)
             if ack.stopSimReq:
                 return
-            simulation = LocalSimulation(messages.decode_request(ack))
+            request = messages.decode_request(ack)
+            simulation = LocalSimulation(_within(offer, request) if offer else request)
             break
         except Exception as error:  # whatever it is, the agent is waiting to hear of it
-            socket.send(messages.encode_failure(error))
+            link.send(messages.encode_failure(error))
+        answer = link.recv()
     with closing(simulation):
-        socket.send(messages.encode_interface(simulation.interface))
-        _answer_requests(socket, simulation)
+        link.send(messages.encode_interface(simulation.interface))
+        _answer_requests(link, simulation)
 
 
-def _answer_requests(socket: "zmq.Socket[bytes]", simulation: LocalSimulation) -> None:
+def _within(offer: Request, request: Request) -> Request:
+    if request.scenario != offer.scenario:
+        raise SettingError(f"This simulator serves {offer.scenario!r}, not {request.scenario!r}.")
+    return dataclasses.replace(
+        request,
+        settings={**offer.settings, **request.settings},
+        tables={**offer.tables, **request.tables},
+    )
+
+
+def _answer_requests(link: Link, simulation: LocalSimulation) -> None:
     while True:
-        payload = socket.recv()
+        payload = link.recv()
         try:
             act = decode(EnvActMsg, payload)
             if act.stopSimReq:
@@ -37,13 +59,12 @@ def _answer_requests(socket: "zmq.Socket[bytes]", simulation: LocalSimulation) -
             observations, rewards, endings, measurements, tallies = simulation.advance(
                 act.actions, act.resetWorlds, act.resetSeeds
             )
-            reply = EnvStateMsg(
-                observations=observations,
-                rewards=rewards,
-                endings=endings,
-                measurements=measurements,
-                tallies=tallies,
-            ).SerializeToString()
+            state = EnvStateMsg(observations=observations, rewards=rewards, endings=endings)
+            if measurements:
+                state.measurements.extend(measurements)
+            if tallies:
+                state.tallies = tallies
+            reply = state.SerializeToString()
         except Exception as error:
             reply = messages.encode_failure(error)
-        socket.send(reply)
+        link.send(reply)

@@ -1,6 +1,8 @@
 """Checks what users give against what a scenario declares."""
 
 import difflib
+import math
+import numbers
 from collections.abc import Collection, Iterable, Mapping
 
 from v2xgym.bridge.interface import Setting, Value
@@ -22,6 +24,18 @@ def require_known(what: str, name: object, known: Collection[str]) -> None:
     nearest = difflib.get_close_matches(typed, known, n=1) or [k for k in known if typed in k][:1]
     advice = f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(known)}."
     raise SettingError(f"Unknown {what} {name!r}. {advice}")
+
+
+def check_count(name: str, value: object, limit: int) -> int:
+    if isinstance(value, numbers.Integral) and 1 <= int(value) <= limit:
+        return int(value)
+    raise SettingError(f"{name} must be a whole number from 1 to {limit}, not {value!r}.")
+
+
+def check_seconds(name: str, value: object) -> float:
+    if isinstance(value, numbers.Real) and 0 < float(value) < math.inf:
+        return float(value)
+    raise SettingError(f"{name} must be a positive number of seconds, not {value!r}.")
 
 
 def check_settings(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from v2xgym.bridge.interface import Interface
+from v2xgym.bridge.settings import require_known
 
 State = tuple[bytes, bytes, bytes, Sequence[bytes], bytes]
 """Observations, rewards, endings, measurements and tallies, as in proto/ns3gym.proto."""
@@ -24,8 +25,17 @@ class Request:
     worlds: int = 1
     measurements: Sequence[str] = ()
     observe: bool = True
+    extras: Sequence[str] = ()
+    """Further measurements, left out if the scenario lacks them."""
     files: Mapping[str, str] = field(default_factory=dict)
     """Where the tables came from. For messages only: a path never goes on the wire."""
+
+    def reported(self, interface: Interface) -> dict[str, tuple[int, ...]]:
+        """The shapes of the measurements in each state, in their order."""
+        shapes = {m.name: tuple(m.shape) for m in interface.measurements}
+        for name in self.measurements:
+            require_known("measurement", name, shapes)
+        return {name: shapes[name] for name in (*self.measurements, *self.extras) if name in shapes}
 
     def command(self, seed: int) -> str:
         """The shell command that runs these worlds again."""

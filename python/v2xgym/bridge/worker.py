@@ -1,29 +1,28 @@
-"""A local worker: `python -m v2xgym.bridge.worker ENDPOINT NAME`, started by bridge/pool.py."""
+"""A local worker: `python worker.py ENDPOINT NAME`, started and ended by bridge/pool.py."""
 
-import os
+import importlib.util
 import sys
-import threading
-
-import zmq
-
-from v2xgym.bridge.messages import MAX_MESSAGE_BYTES
-from v2xgym.bridge.server import converse
-
-
-def _exit_with_agent() -> None:
-    """The agent holds our standard input open and never writes, so it ends when the agent does."""
-    os.read(0, 1)
-    os._exit(0)
 
 
 def main(endpoint: str, name: str) -> None:
-    threading.Thread(target=_exit_with_agent, daemon=True).start()
+    # Enter the package without running its __init__, whose Gymnasium and NumPy would more than
+    # double a worker's start time and memory.
+    package = importlib.util.find_spec("v2xgym")
+    assert package
+    sys.modules["v2xgym"] = importlib.util.module_from_spec(package)
+
+    import zmq
+
+    from v2xgym.bridge.messages import MAX_MESSAGE_BYTES, PROTOCOL_VERSION, SimInitMsg
+    from v2xgym.bridge.server import converse
+
     with zmq.Context() as context, context.socket(zmq.REQ) as socket:
         socket.routing_id = name.encode()
         socket.maxmsgsize = MAX_MESSAGE_BYTES
         socket.linger = 0
         socket.connect(endpoint)
-        converse(socket)
+        socket.send(SimInitMsg(protocolVersion=PROTOCOL_VERSION).SerializeToString())
+        converse(socket, socket.recv())
 
 
 if __name__ == "__main__":

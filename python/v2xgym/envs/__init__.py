@@ -1,5 +1,5 @@
 """Gymnasium, vector and PettingZoo views of a scenario."""
 
-from v2xgym.envs.factory import describe, make, make_vec, parallel_env, scenarios
+from v2xgym.envs.factory import attach, describe, make, make_vec, parallel_env, scenarios
 
-__all__ = ["describe", "make", "make_vec", "parallel_env", "scenarios"]
+__all__ = ["attach", "describe", "make", "make_vec", "parallel_env", "scenarios"]

@@ -1,12 +1,15 @@
 """The functions that users call, and the ids under which Gymnasium knows the scenarios."""
 
 import dataclasses
+import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
 from v2xgym.bridge.interface import Interface, ScenarioType
 from v2xgym.bridge.settings import require_known
+from v2xgym.envs.attached import AttachedEnv
 from v2xgym.envs.single import ScenarioEnv
 from v2xgym.envs.vector import ScenarioVectorEnv
 from v2xgym.envs.worlds import build_request
@@ -53,6 +56,17 @@ def parallel_env(scenario: str, **options: Any) -> "ScenarioParallelEnv":
     from v2xgym.envs.parallel import ScenarioParallelEnv
 
     return ScenarioParallelEnv(scenario, **options)
+
+
+def attach(
+    command: Sequence[str | os.PathLike[str]] | None = None, port: int | None = None, **options: Any
+) -> AttachedEnv:
+    """An unmodified ns3-gym program as a Gymnasium environment, once it has introduced itself.
+
+    Give the `command` that runs it, or the `port` at which to await one that is started by hand.
+    `options` are those of `envs.attached.AttachedEnv`.
+    """
+    return AttachedEnv(command, port, **options)
 
 
 def scenarios() -> dict[str, ScenarioType]:

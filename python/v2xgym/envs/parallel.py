@@ -1,7 +1,7 @@
 """One world as a PettingZoo parallel environment."""
 
-import copy
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from pettingzoo import ParallelEnv
 
 from v2xgym.bridge.simulation import GONE, PRESENT
 from v2xgym.envs.single import Observation, ScenarioEnv
-from v2xgym.envs.worlds import measurement_names
+from v2xgym.envs.worlds import METADATA, measurement_names
 from v2xgym.errors import ActionError, StateError
 
 Infos = dict[str, dict[str, Any]]
@@ -31,16 +31,11 @@ class ScenarioParallelEnv(ParallelEnv[str, Observation, Any], EzPickle):
             scenario, measurements=(*self._wanted, "reward", "presence"), **options
         )
         self.interface = interface = self._env.interface
-        self.metadata = {"name": scenario, "render_modes": []}
-        self.render_mode = None
+        self.metadata = METADATA | {"name": scenario}
+        self.render_mode = self._env.render_mode
         self.possible_agents = [f"{interface.agent_name}_{i}" for i in range(interface.agents)]
         self.agents = []
         self.state_space = self._env.observation_space
-        self._agent_space = self._env.worlds.observation_space(
-            self._env.worlds.observation_shape[1:]
-        )
-        self.observation_spaces = {}
-        self.action_spaces = {}
         self._rows = {agent: row for row, agent in enumerate(self.possible_agents)}
         self._state: Observation | None = None
         self._joined = np.zeros(interface.agents, bool)
@@ -49,22 +44,28 @@ class ScenarioParallelEnv(ParallelEnv[str, Observation, Any], EzPickle):
     def worker_pids(self) -> list[int]:
         return self._env.worker_pids
 
+    @cached_property
+    def observation_spaces(self) -> dict[str, spaces.Space[Any]]:  # type: ignore[override]
+        worlds = self._env.worlds
+        shape = worlds.observation_shape[1:]
+        return {agent: worlds.observation_space(shape) for agent in self.possible_agents}
+
+    @cached_property
+    def action_spaces(self) -> dict[str, spaces.Space[Any]]:  # type: ignore[override]
+        return {agent: spaces.Discrete(self.interface.actions) for agent in self.possible_agents}
+
     def observation_space(self, agent: str) -> spaces.Space[Any]:
-        if agent not in self.observation_spaces:
-            self.observation_spaces[agent] = copy.deepcopy(self._agent_space)
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
-        if agent not in self.action_spaces:
-            self.action_spaces[agent] = spaces.Discrete(self.interface.actions)
         return self.action_spaces[agent]
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Observation], Infos]:
         self._state, info = self._env.reset(seed=seed)
-        self._joined = info["presence"] == PRESENT
-        info, _, _ = self._skip_while_empty(info, False, False)
+        self._joined[:] = False
+        info, _, _ = self._admit(info, False, False)
         self.agents = self._names(self._joined)
         return self._observations(self.agents), self._infos(self.agents, info)
 
@@ -76,8 +77,7 @@ class ScenarioParallelEnv(ParallelEnv[str, Observation, Any], EzPickle):
         finished[[self._rows[agent] for agent in self.agents]] = False
         self._state, _, terminated, truncated, info = self._env.step(action)
         rewards = info["reward"].tolist()
-        self._joined |= info["presence"] == PRESENT
-        info, terminated, truncated = self._skip_while_empty(info, terminated, truncated)
+        info, terminated, truncated = self._admit(info, terminated, truncated)
 
         told = self._names(self._joined & ~finished)
         gone = (info["presence"] == GONE).tolist()
@@ -97,6 +97,9 @@ class ScenarioParallelEnv(ParallelEnv[str, Observation, Any], EzPickle):
             raise StateError("There is no state yet. Call reset() first.")
         return self._state.copy()
 
+    def render(self) -> Any:
+        return self._env.render()
+
     def close(self) -> None:
         self._env.close()
 
@@ -111,13 +114,16 @@ class ScenarioParallelEnv(ParallelEnv[str, Observation, Any], EzPickle):
             raise ActionError(f"There is no action for {missing[0]}. Each of env.agents needs one.")
         return [actions.get(agent, 0) for agent in self.possible_agents]
 
-    def _skip_while_empty(
+    def _admit(
         self, info: dict[str, Any], terminated: bool, truncated: bool
     ) -> tuple[dict[str, Any], bool, bool]:
-        while not (terminated or truncated or (self._joined & (info["presence"] != GONE)).any()):
+        """Lets newcomers join unless the episode is over, and steps on while there is no agent."""
+        while not (terminated or truncated):
+            self._joined |= info["presence"] == PRESENT
+            if (self._joined & (info["presence"] != GONE)).any():
+                break
             idle = np.zeros(self.interface.agents, np.int64)
             self._state, _, terminated, truncated, info = self._env.step(idle)
-            self._joined |= info["presence"] == PRESENT
         return info, terminated, truncated
 
     def _names(self, mask: Any) -> list[str]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from v2xgym.bridge.simulation import TERMINATED, TRUNCATED
 from v2xgym.envs.seeds import next_seed
-from v2xgym.envs.worlds import Worlds, action_bytes
+from v2xgym.envs.worlds import METADATA, Worlds, action_bytes
 
 Observation = NDArray[np.float32]
 
@@ -22,6 +22,8 @@ _unpack_reward = struct.Struct("<d").unpack
 class ScenarioEnv(gymnasium.Env[Observation, NDArray[np.integer[Any]]], EzPickle):
     """See `v2xgym.make`. A copy or a pickle is a new environment with the same settings."""
 
+    metadata = METADATA
+
     def __init__(self, scenario: str, **options: Any) -> None:
         EzPickle.__init__(self, scenario, **options)
         self.worlds = Worlds(scenario, 1, **options)
@@ -29,6 +31,8 @@ class ScenarioEnv(gymnasium.Env[Observation, NDArray[np.integer[Any]]], EzPickle
         self._shape = self.worlds.observation_shape
         self._action_shape = self._shape[:1]
         self._seed: int | None = None
+        self.metadata = dict(METADATA)  # vector wrappers write to it
+        self.render_mode = self.worlds.render_mode
         self.interface = self.worlds.interface
         self.observation_space = self.worlds.observation_space(self._shape)
         self.action_space = self.worlds.joint_action_space()
@@ -45,7 +49,7 @@ class ScenarioEnv(gymnasium.Env[Observation, NDArray[np.integer[Any]]], EzPickle
         observation, _, _, measurements, _ = self._advance(
             b"", _FIRST_WORLD, self._seed.to_bytes(8, "little")
         )
-        info = self.worlds.measured(measurements)
+        info = self.worlds.measured(measurements) if measurements else {}
         return np.ndarray(self._shape, _FLOAT32, bytearray(observation)), info
 
     def step(
@@ -64,6 +68,10 @@ class ScenarioEnv(gymnasium.Env[Observation, NDArray[np.integer[Any]]], EzPickle
             ending == TRUNCATED,
             info,
         )
+
+    def render(self) -> Any:
+        frames = self.worlds.frames()
+        return frames[0] if frames else None
 
     def close(self) -> None:
         self.worlds.simulation.close()

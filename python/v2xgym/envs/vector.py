@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from v2xgym.bridge.simulation import TERMINATED, TRUNCATED, State
 from v2xgym.envs.seeds import check_seed, next_seed
-from v2xgym.envs.worlds import Worlds, action_bytes
+from v2xgym.envs.worlds import METADATA, Worlds, action_bytes
 from v2xgym.errors import SettingError, StateError
 
 Observations = NDArray[np.float32]
@@ -20,7 +20,7 @@ Flags = NDArray[np.bool_]
 class ScenarioVectorEnv(VectorEnv[Observations, NDArray[np.integer[Any]], NDArray[Any]]):
     """See `v2xgym.make_vec`. It gives what `SyncVectorEnv` gives over `make` environments."""
 
-    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012 (Gymnasium's layout)
+    metadata = METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
     def __init__(
         self,
@@ -37,6 +37,7 @@ class ScenarioVectorEnv(VectorEnv[Observations, NDArray[np.integer[Any]], NDArra
         self._worlds = Worlds(scenario, num_envs, **options)
         self.metadata = self.metadata | {"autoreset_mode": self._mode}
         self.num_envs = int(num_envs)
+        self.render_mode = self._worlds.render_mode
         self.interface = self._worlds.interface
         self.single_observation_space = self._worlds.observation_space(
             self._worlds.observation_shape
@@ -68,7 +69,7 @@ class ScenarioVectorEnv(VectorEnv[Observations, NDArray[np.integer[Any]], NDArra
         if seeds[0] is not None:
             super().reset(seed=check_seed(seeds[0]))
         state = self._advance(b"", {world: seeds[world] for world in np.flatnonzero(mask).tolist()})
-        return self._observations(state), self._measured(state)
+        return self._observations(state), _restricted(self._measured(state), mask)
 
     def step(
         self, actions: NDArray[np.integer[Any]]
@@ -97,13 +98,16 @@ class ScenarioVectorEnv(VectorEnv[Observations, NDArray[np.integer[Any]], NDArra
             info,
         )
 
+    def render(self) -> Any:
+        return self._worlds.frames()
+
     def close_extras(self, **kwargs: Any) -> None:
         self._worlds.simulation.close()
 
     def _seed_for_each(self, seed: Any) -> Sequence[object]:
         if seed is None:
             return [None] * self.num_envs
-        if np.ndim(seed) == 0:
+        if not isinstance(seed, Sequence | np.ndarray):
             return range(check_seed(seed), check_seed(seed) + self.num_envs)
         if len(seed) != self.num_envs:
             raise SettingError(f"Give one seed or a list of {self.num_envs}, not of {len(seed)}.")
@@ -130,7 +134,7 @@ class ScenarioVectorEnv(VectorEnv[Observations, NDArray[np.integer[Any]], NDArra
         observations = self._observations(last)
         for world in self._ended:
             final_observations[world] = observations[world]
-        final_info = {key: v & ended if key[0] == "_" else v for key, v in last_info.items()}
+        final_info = _restricted(last_info, ended)
         state = self._advance(b"", dict.fromkeys(self._ended))
         return state, self._measured(state) | {
             "final_obs": final_observations,
@@ -147,3 +151,11 @@ class ScenarioVectorEnv(VectorEnv[Observations, NDArray[np.integer[Any]], NDArra
             return {}
         info = self._worlds.measured(state[3], self.num_envs)
         return info | {f"_{name}": np.ones(self.num_envs, bool) for name in info}
+
+
+def _restricted(info: dict[str, Any], worlds: Flags) -> dict[str, Any]:
+    """`info` as if only these worlds had given theirs. It is changed in place."""
+    for values in info.values():
+        if isinstance(values, np.ndarray):
+            values[~worlds] = 0
+    return info

@@ -1,19 +1,22 @@
 """What the three views share: opening a simulation, and turning its bytes into arrays."""
 
-import math
-import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from v2xgym.bridge.settings import require_known
+from v2xgym.bridge.address import HEARTBEAT_TIMEOUT, Folder, tcp_address
+from v2xgym.bridge.peers import Timeouts
+from v2xgym.bridge.settings import check_count, check_seconds, require_known
 from v2xgym.bridge.simulation import Request, Simulation
-from v2xgym.errors import ActionError, SettingError
+from v2xgym.envs.picture import DRAWN, Frame, draw
+from v2xgym.errors import ActionError, SettingError, StateError
 from v2xgym.traces import Trace, load_trace
 
 MAX_WORKERS = 256
+MAX_WORLDS = 1 << 24
+METADATA: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 10}
 _INT64 = np.dtype(np.int64)
 
 
@@ -25,8 +28,12 @@ class Worlds:
         workers: How many processes share the worlds. One by default; one a world at phy="full".
         measurements: Names of the scenario's measurements to compute and put in `info`.
         observe: If false, observations are empty and the work of keeping them is saved.
-        start_timeout: Seconds that a worker may take to start.
+        render_mode: None or "rgb_array".
+        start_timeout: Seconds that a worker may take to start or to dial in.
         step_timeout: Seconds that one step or reset may take.
+        listen: Start no workers, but await `v2xgym serve` at this port or "tcp://HOST:PORT".
+        keys: A folder from `v2xgym.create_keys`. Needed to listen anywhere but on loopback.
+        heartbeat_timeout: Seconds of silence after which a connection with keys counts as lost.
         settings: The scenario's own settings.
     """
 
@@ -40,39 +47,52 @@ class Worlds:
         workers: int | None = None,
         measurements: Sequence[str] = (),
         observe: bool = True,
-        start_timeout: float = 60,
-        step_timeout: float = 600,
+        render_mode: str | None = None,
+        start_timeout: float = Timeouts.start_timeout,
+        step_timeout: float = Timeouts.step_timeout,
+        listen: int | str | None = None,
+        keys: Folder | None = None,
+        heartbeat_timeout: float = HEARTBEAT_TIMEOUT,
         **settings: object,
     ) -> None:
         require_known("transport", transport, ("zmq", "local"))
-        count = _check_count("num_envs", count, 1 << 24)
-        names = measurement_names(measurements)
+        if render_mode is not None:
+            require_known("render_mode", render_mode, METADATA["render_modes"])
+        if keys is not None and listen is None:
+            raise SettingError("keys are for simulators that dial in. Give `listen` too.")
+        timeouts = Timeouts(start_timeout, step_timeout)
+        heartbeat = check_seconds("heartbeat_timeout", heartbeat_timeout)
+        address = None if listen is None else tcp_address(listen, "agent", keys, heartbeat)
+        self._count = count = check_count("num_envs", count, MAX_WORLDS)
+        self._wanted = measurement_names(measurements)
         request = build_request(
-            scenario, settings, worlds=count, measurements=names, observe=observe
+            scenario,
+            settings,
+            worlds=count,
+            measurements=self._wanted,
+            observe=observe,
+            extras=DRAWN if render_mode else (),
         )
         self.simulation: Simulation
         if transport == "local":
             from v2xgym.bridge.local import LocalSimulation
 
-            if workers is not None:
-                raise SettingError("transport='local' has no workers. Leave `workers` out.")
+            if workers is not None or address:
+                raise SettingError("transport='local' takes neither `workers` nor `listen`.")
             self.simulation = LocalSimulation(request)
         else:
             from v2xgym.bridge.pool import WorkerPool
 
             if workers is None:
-                workers = count if str(settings.get("phy")).lower() == "full" else 1
-            self.simulation = WorkerPool(
-                request,
-                min(count, _check_count("workers", workers, MAX_WORKERS)),
-                _check_seconds("start_timeout", start_timeout),
-                _check_seconds("step_timeout", step_timeout),
-            )
+                workers = count if str(settings.get("phy")).strip().lower() == "full" else 1
+            workers = min(count, check_count("workers", workers, MAX_WORKERS))
+            self.simulation = WorkerPool(request, workers, timeouts, address)
         self.interface = self.simulation.interface
+        self.render_mode = render_mode
         size = self.interface.observation_size if observe else 0
         self.observation_shape = (self.interface.agents, size)
-        shapes = {m.name: tuple(m.shape) for m in self.interface.measurements}
-        self._measurement_shapes = {name: shapes[name] for name in names}
+        self._shapes = request.reported(self.interface)
+        self._latest: dict[str, Any] = {}
 
     def observation_space(self, shape: tuple[int, ...]) -> spaces.Space[Any]:
         return spaces.Box(self.interface.observation_low, self.interface.observation_high, shape)
@@ -81,11 +101,24 @@ class Worlds:
         return spaces.MultiDiscrete(np.full(self.interface.agents, self.interface.actions))
 
     def measured(self, buffers: Sequence[bytes], *batch: int) -> dict[str, Any]:
-        """The measurements by name, with `batch` as their leading dimensions."""
-        return {
-            name: np.frombuffer(buffer).reshape((*batch, *shape)).copy()
-            for (name, shape), buffer in zip(self._measurement_shapes.items(), buffers, strict=True)
+        """The measurements asked for, with `batch` as leading dimensions. `frames` gets all."""
+        self._latest = {
+            name: np.ndarray((*batch, *shape), np.float64, buffer)
+            for (name, shape), buffer in zip(self._shapes.items(), buffers, strict=True)
         }
+        return {name: self._latest[name].copy() for name in self._wanted}
+
+    def frames(self) -> tuple[Frame, ...] | None:
+        """A picture of each world, or None without a render mode."""
+        if self.render_mode is None:
+            return None
+        if not self._latest:
+            raise StateError("There is nothing to render yet. Call reset() first.")
+        drawn = {
+            name: values.reshape(self._count, *self._shapes[name])
+            for name, values in self._latest.items()
+        }
+        return tuple(draw({n: v[world] for n, v in drawn.items()}) for world in range(self._count))
 
     def endings(self, tallies: bytes, count: int) -> list[dict[str, Any]]:
         """What `info` says of each of the `count` episodes that have just ended."""
@@ -128,15 +161,3 @@ def action_bytes(action: object, shape: tuple[int, ...]) -> bytes:
             raise ActionError(f"Actions must be integers, not {array.dtype}.")
         array = array.astype(_INT64)
     return array.tobytes()
-
-
-def _check_count(name: str, value: object, limit: int) -> int:
-    if isinstance(value, numbers.Integral) and 1 <= int(value) <= limit:
-        return int(value)
-    raise SettingError(f"{name} must be a whole number from 1 to {limit}, not {value!r}.")
-
-
-def _check_seconds(name: str, value: object) -> float:
-    if isinstance(value, numbers.Real) and 0 < float(value) < math.inf:
-        return float(value)
-    raise SettingError(f"{name} must be a positive number of seconds, not {value!r}.")

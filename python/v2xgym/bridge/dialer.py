@@ -1,0 +1,109 @@
+"""`v2xgym serve`: a simulator that dials an agent, and dials again after each conversation."""
+
+import contextlib
+import math
+import time
+from collections.abc import Callable, Iterator
+
+import zmq
+
+from v2xgym.bridge.address import Address
+from v2xgym.bridge.local import configure
+from v2xgym.bridge.messages import MAX_MESSAGE_BYTES, SimInitAck, decode
+from v2xgym.bridge.monitor import Monitor
+from v2xgym.bridge.server import converse
+from v2xgym.bridge.simulation import Request
+from v2xgym.bridge.stock.episode import greeting, play_episode
+from v2xgym.errors import ProtocolError, SimulatorError, SimulatorTimeoutError
+
+_PATIENCE_MS = 50
+_REFUSED = zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
+
+
+class _HungUpError(Exception):
+    """The agent's socket has closed or missed its heartbeats."""
+
+
+class _Call:
+    """One connection. REQ would reconnect in silence, and wait for an answer that is lost."""
+
+    def __init__(self, context: "zmq.Context[zmq.Socket[bytes]]", address: Address) -> None:
+        self._socket = socket = context.socket(zmq.REQ)
+        socket.rcvtimeo = _PATIENCE_MS
+        socket.maxmsgsize = MAX_MESSAGE_BYTES
+        address.prepare(socket)
+        if address.keys:
+            socket.curve_serverkey = address.keys.peer
+        self._monitor = Monitor(socket, zmq.EVENT_DISCONNECTED | _REFUSED)
+        try:
+            socket.connect(address.endpoint)
+        except zmq.ZMQError as error:
+            raise SimulatorError(f"Could not dial {address.endpoint}: {error}") from error
+
+    def send(self, payload: bytes, /) -> None:
+        with contextlib.suppress(zmq.Again):  # there is no connection, as recv will find
+            self._socket.send(payload, zmq.DONTWAIT)
+
+    def recv(self, deadline: float = math.inf) -> bytes:
+        while time.monotonic() < deadline:
+            try:
+                return self._socket.recv()
+            except zmq.Again:
+                pass
+            except zmq.ZMQError as error:  # nothing was sent
+                raise _HungUpError from error
+            for event, _ in self._monitor.events():
+                if event & _REFUSED:
+                    raise SimulatorError(
+                        "The agent refused the connection. Both sides need keys from the same "
+                        "v2xgym.create_keys folder or, on loopback, neither."
+                    )
+                raise _HungUpError
+        raise _HungUpError
+
+
+def serve(
+    offer: Request, address: Address, seeds: range, wait: float, log: Callable[[str], None]
+) -> None:
+    """Holds a conversation for each seed: an episode for a stock agent, a whole run for ours."""
+    hello = greeting(configure(offer)[1])
+    log(f"Serving {offer.scenario} to the agent at {address.endpoint}. Ctrl-C stops.")
+    for seed in seeds:
+        with _reach_agent(address, hello, wait) as (call, answer):
+            try:
+                ack = decode(SimInitAck, answer)
+                if ack.protocolVersion:
+                    log("A v2xgym agent has answered.")
+                    converse(call, answer, offer)
+                elif not ack.stopSimReq:
+                    log(f"Episode with seed {seed}: {play_episode(call, offer, seed)}")
+            except _HungUpError:
+                log("The agent has gone.")
+            except ProtocolError as error:
+                log(str(error))
+
+
+@contextlib.contextmanager
+def _reach_agent(address: Address, hello: bytes, wait: float) -> Iterator[tuple[_Call, bytes]]:
+    """Gives a call and the agent's answer to our greeting.
+
+    A stock agent's last socket may still take the greeting, and then close without a word.
+    """
+    deadline = time.monotonic() + wait
+    while time.monotonic() < deadline:
+        context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
+        try:
+            call = _Call(context, address)
+            call.send(hello)
+            try:
+                answer = call.recv(deadline)
+            except _HungUpError:
+                continue
+            yield call, answer
+            return
+        finally:
+            context.destroy(linger=0)
+    raise SimulatorTimeoutError(
+        f"No agent answered at {address.endpoint} in {wait:g} s. Check the address and the keys, "
+        "or raise --wait."
+    )

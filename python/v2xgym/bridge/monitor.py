@@ -1,0 +1,22 @@
+"""What happens to a socket's connections, which ZeroMQ otherwise keeps to itself."""
+
+from collections.abc import Iterator
+
+import zmq
+from zmq.utils.monitor import parse_monitor_message
+
+
+class Monitor:
+    """It is closed with the socket's context, which must have no other monitor."""
+
+    def __init__(self, socket: "zmq.Socket[bytes]", events: int) -> None:
+        socket.monitor("inproc://monitor", events)
+        self._events = socket.context.socket(zmq.PAIR)
+        self._events.rcvhwm = 0  # a full queue would block the socket's traffic
+        self._events.connect("inproc://monitor")
+
+    def events(self) -> Iterator[tuple[int, int]]:
+        """Each event since the last call, with its value. Never waits."""
+        while self._events.poll(0):
+            event = parse_monitor_message(self._events.recv_multipart())
+            yield event["event"], event["value"]

@@ -1,0 +1,1 @@
+"""Talking to unmodified ns3-gym programs and agents."""

@@ -1,0 +1,49 @@
+"""`serve`: be a simulator for an agent in another process or on another machine."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from v2xgym.bridge.address import tcp_address
+from v2xgym.bridge.settings import check_seconds
+from v2xgym.cli import options
+from v2xgym.cli.output import note
+from v2xgym.envs.seeds import SEED_LIMIT, check_seed
+from v2xgym.envs.worlds import build_request
+
+
+def serve(
+    scenario: options.Scenario,
+    connect: Annotated[
+        str, typer.Option(metavar="ENDPOINT", help="The agent: tcp://HOST:PORT, or a local port.")
+    ] = "5555",
+    keys: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="CURVE keys from v2xgym.create_keys. Needed off loopback."
+        ),
+    ] = None,
+    phy: options.Phy = None,
+    preset: options.Preset = None,
+    assignments: options.Assignments = None,
+    seed: Annotated[
+        int, typer.Option(metavar="N", min=0, help="An ns3-gym agent's episode i has this plus i.")
+    ] = 0,
+    episodes: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=1, help="Exit after N episodes. A v2xgym agent's run counts as one."
+        ),
+    ] = None,
+    wait: Annotated[
+        float, typer.Option(metavar="SECONDS", help="Give up if no agent answers for this long.")
+    ] = 3600,
+) -> None:
+    """Be a simulator for a remote v2xgym agent or a stock ns3-gym agent."""
+    from v2xgym.bridge import dialer
+
+    address = tcp_address(connect, "simulator", keys)
+    offer = build_request(scenario, options.read_settings(assignments, phy=phy, preset=preset))
+    seeds = range(check_seed(seed), SEED_LIMIT)[:episodes]
+    dialer.serve(offer, address, seeds, check_seconds("--wait", wait), note)

@@ -1,0 +1,139 @@
+"""Any ns3-gym program as a Gymnasium environment."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+
+from v2xgym.bridge.address import Address, Folder, tcp_address
+from v2xgym.bridge.messages import EnvActMsg, EnvStateMsg, SimInitAck, SimInitMsg, decode
+from v2xgym.bridge.peers import Timeouts
+from v2xgym.bridge.stock.program import Launcher, Program
+from v2xgym.bridge.stock.spaces import read_space
+from v2xgym.bridge.stock.values import pack_action, read_value
+from v2xgym.envs.seeds import next_seed
+from v2xgym.errors import ProtocolError, SettingError, SimulatorError, StateError
+
+_SEED_LIMIT = 1 << 32  # programs read --simSeed into a uint32_t
+_ACK = SimInitAck(done=True).SerializeToString()
+
+
+class AttachedEnv(gymnasium.Env[Any, Any]):
+    """See `v2xgym.attach`.
+
+    Args:
+        command: The program and its arguments. Each reset runs it afresh, with `--openGymPort`
+            and `--simSeed` added. Without it, each episode awaits a program started by hand.
+        port: Where to listen, on loopback. With a command, the default is a free port.
+        cwd: The folder in which the command runs.
+        show_output: Let the program print here, rather than keep its output for error messages.
+        start_timeout: Seconds that a program may take to connect.
+        step_timeout: Seconds that one step may take.
+    """
+
+    def __init__(
+        self,
+        command: Sequence[str | os.PathLike[str]] | None = None,
+        port: int | None = None,
+        *,
+        cwd: Folder | None = None,
+        show_output: bool = False,
+        start_timeout: float = Timeouts.start_timeout,
+        step_timeout: float = Timeouts.step_timeout,
+    ) -> None:
+        if command is None and port is None:
+            raise SettingError("Give attach the `command` that starts the program, or its `port`.")
+        if command is not None and not (isinstance(command, list | tuple) and command):
+            raise SettingError("command must be a list, such as ['./program', '--simTime=20'].")
+        address = Address("tcp://127.0.0.1:*") if port is None else tcp_address(port, "agent", None)
+        launcher = Launcher([*map(str, command)], cwd, show_output) if command else None
+        self._by_hand = launcher is None
+        self._program = Program(address, Timeouts(start_timeout, step_timeout), launcher)
+        self._seed = _following_seed(None)
+        self._closed = False
+        self._state: Any = None
+        self._resets = self._steps = 0
+        try:
+            self.observation_space, self.action_space = self._start()
+        except BaseException:
+            self._program.drop()
+            raise
+
+    @property
+    def worker_pids(self) -> list[int]:
+        return self._program.pids
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        if self._closed:
+            raise StateError("The environment is closed.")
+        if seed is not None:
+            self._take_seed(seed)
+        elif self._resets:
+            self._seed = _following_seed(self._seed)
+        # The run that is waiting will do if it is untouched, and is not owed another seed.
+        untouched = self._program.running and not self._steps
+        reuse = untouched and (self._by_hand or (seed is None and not self._resets))
+        self._resets += 1
+        try:
+            if not reuse and self._start() != (self.observation_space, self.action_space):
+                raise ProtocolError("The program's spaces differ from those of its last run.")
+            if self._state is None:
+                self._state = decode(EnvStateMsg, self._program.ask(_ACK))
+            if self._state.isGameOver:
+                self._program.stop()
+                raise SimulatorError("The program ended its episode before the first action.")
+            return self._observation(), {"info": self._state.info}
+        except BaseException:
+            self._program.drop()
+            raise
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if self._state is None or not self._program.running:
+            raise StateError("There is no episode to step, or it has ended. Call reset().")
+        payload = EnvActMsg(actData=pack_action(action, self.action_space)).SerializeToString()
+        self._steps += 1
+        try:
+            state = decode(EnvStateMsg, self._program.ask(payload))
+            if state.HasField("obsData") or not state.isGameOver:  # the last may come without
+                self._state = state
+            observation = self._observation()
+        except BaseException:
+            self._program.drop()
+            raise
+        over = state.isGameOver
+        if over:
+            self._program.stop()
+        terminated = over and state.reason == EnvStateMsg.GameOver
+        return observation, state.reward, terminated, over and not terminated, {"info": state.info}
+
+    def close(self) -> None:
+        self._closed = True
+        self._program.close()
+
+    def _start(self) -> tuple[gymnasium.Space[Any], gymnasium.Space[Any]]:
+        self._state, self._steps = None, 0
+        greeting = decode(SimInitMsg, self._program.start(self._seed))
+        if not (greeting.obsSpace.type or greeting.actSpace.type):
+            raise ProtocolError("The program's first message is not a SimInitMsg with spaces.")
+        return read_space(greeting.obsSpace), read_space(greeting.actSpace)
+
+    def _observation(self) -> Any:
+        return read_value(self._state.obsData, self.observation_space)
+
+    def _take_seed(self, seed: int) -> None:
+        if (number := next_seed(seed, None)) >= _SEED_LIMIT:
+            raise SettingError(f"An ns3-gym program takes seeds below 2**32, not {seed}.")
+        if self._by_hand:
+            message = "A seed cannot reach a program that is started by hand. Give it --simSeed."
+            warnings.warn(message, stacklevel=3)
+        self._seed = number
+        super().reset(seed=number)
+
+
+def _following_seed(previous: int | None) -> int:
+    """Never 0, which ns-3 refuses if the program passes it to SetSeed."""
+    return 1 + next_seed(None, previous) % (_SEED_LIMIT // 2 - 1)
