@@ -8,7 +8,13 @@ from collections.abc import Sequence
 
 import typer
 
+from v2xgym.cli.bench import bench
+from v2xgym.cli.describe import describe, list_
 from v2xgym.cli.output import note
+from v2xgym.cli.run import run
+from v2xgym.cli.serve import serve
+from v2xgym.cli.train import train
+from v2xgym.cli.validate import demo, validate
 from v2xgym.errors import Error, InputError
 
 app = typer.Typer(
@@ -20,11 +26,14 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-
-@app.callback()
-def _commands() -> None:
-    pass
+app.command()(demo)
+app.command("list")(list_)
+app.command()(describe)
+app.command()(run)
+app.command()(train)
+app.command()(validate)
+app.command()(serve)
+app.command()(bench)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

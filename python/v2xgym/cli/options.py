@@ -23,6 +23,14 @@ Assignments = Annotated[
         "--set", metavar="KEY=VALUE", help="A scenario setting; see `v2xgym describe`. Repeatable."
     ),
 ]
+LearnerAssignments = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--learner",
+        metavar="KEY=VALUE",
+        help="A learner setting; see `v2xgym describe lstm-d3qn`. Repeatable.",
+    ),
+]
 Seed = Annotated[
     int, typer.Option("--seed", metavar="N", min=0, help="The same seed gives the same result.")
 ]

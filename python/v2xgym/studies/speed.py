@@ -139,16 +139,16 @@ def _ping_pong() -> Iterator[Work]:
         socket.linger = 0
         port = socket.bind_to_random_port("tcp://127.0.0.1")
         pinger = ChildProcess([sys.executable, "-P", "-c", _PINGER, f"tcp://127.0.0.1:{port}"])
-        socket.rcvtimeo = 60_000
 
         def round_trip() -> None:
             socket.recv()
             socket.send(b"pong")
 
         try:
+            # Checked once, since a timeout on every receive would slow the baseline.
+            if not socket.poll(60_000):
+                raise SimulatorTimeoutError(f"The ping-pong did not start. {pinger.last_output()}")
             yield round_trip
-        except zmq.Again as error:
-            raise SimulatorTimeoutError(f"The ping-pong stalled. {pinger.last_output()}") from error
         finally:
             pinger.stop()
 

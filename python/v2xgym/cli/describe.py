@@ -1,0 +1,117 @@
+"""`list` and `describe`: what there is, as the scenarios and the learner declare it."""
+
+import dataclasses
+from typing import Annotated, Any
+
+import typer
+
+from v2xgym.agents.rules import rules_for
+from v2xgym.bridge.settings import require_known
+from v2xgym.cli import options
+from v2xgym.cli.output import print_json, print_table, say
+from v2xgym.envs import scenarios
+from v2xgym.report.tables import format_value, with_unit
+from v2xgym.studies.setup import Setup
+
+
+def list_(json: options.Json = False) -> None:
+    """List the scenarios and the learning agents."""
+    from v2xgym.agents.qlearning.config import PRESETS
+
+    found = [
+        {
+            "name": name,
+            "summary": scenario.summary,
+            "presets": [preset.name for preset in scenario.presets],
+            "policies": list(rules_for(name)),
+        }
+        for name, scenario in scenarios().items()
+    ]
+    agents = [{"name": name, "summary": summary} for name, (summary, _) in PRESETS.items()]
+    if json:
+        print_json({"scenarios": found, "agents": agents})
+        return
+    print_table(
+        ["Scenario", "Summary", "Presets", "Policies"],
+        [
+            [s["name"], s["summary"], ", ".join(s["presets"]), ", ".join(s["policies"])]
+            for s in found
+        ],
+    )
+    print_table(["Agent", "Summary"], [list(agent.values()) for agent in agents])
+    say("For settings and more: v2xgym describe NAME")
+
+
+def describe(
+    name: Annotated[str, typer.Argument(help="A scenario or an agent; see `v2xgym list`.")],
+    phy: options.Phy = None,
+    preset: options.Preset = None,
+    assignments: options.Assignments = None,
+    json: options.Json = False,
+) -> None:
+    """Show the settings and more of a scenario or an agent."""
+    from v2xgym.agents.qlearning.config import PRESETS
+
+    require_known("scenario or agent", name, [*scenarios(), *PRESETS])
+    settings = options.read_settings(assignments, phy=phy, preset=preset)
+    if name in PRESETS:
+        summary, config = PRESETS[name]
+        values = config.changed(settings).model_dump()
+        _describe_agent(name, summary, values, config.model_json_schema()["properties"], json)
+    else:
+        _describe_scenario(Setup(name, settings), json)
+
+
+def _describe_scenario(setup: Setup, json: bool) -> None:
+    interface, scenario = setup.interface, scenarios()[setup.scenario]
+    policies = {name: policy.help for name, policy in rules_for(setup.scenario).items()}
+    if json:
+        declared = dataclasses.asdict(scenario) | dataclasses.asdict(interface)
+        print_json(declared | {"settings": setup.settings, "policies": policies})
+        return
+    say(f"{scenario.name}: {scenario.summary}\n")
+    say(f"Agents:       {interface.agents} ({interface.agent_name})")
+    say(
+        f"Observation:  {interface.observation_size} values from {interface.observation_low:g} "
+        f"to {interface.observation_high:g}, for each agent"
+    )
+    say(f"Action:       a whole number from 0 to {interface.actions - 1}, for each agent\n")
+    print_table(
+        ["Setting", "Value", "Allowed", "Meaning"],
+        [
+            [s.name, format_value(setup.settings.get(s.name, "")), s.allowed, s.help]
+            for s in interface.declarations
+        ],
+    )
+    print_table(["Preset", "Meaning"], [[p.name, p.help] for p in scenario.presets])
+    print_table(["Policy", "Rule"], list(policies.items()))
+    print_table(
+        ["Metric", "Meaning"], [[with_unit(m.name, m.unit), m.help] for m in interface.metrics]
+    )
+    print_table(
+        ["Measurement", "Shape", "Meaning"],
+        [[with_unit(m.name, m.unit), m.shape, m.help] for m in interface.measurements],
+    )
+
+
+def _describe_agent(
+    name: str, summary: str, values: dict[str, Any], schema: dict[str, Any], json: bool
+) -> None:
+    if json:
+        print_json({"name": name, "summary": summary, "settings": values, "schema": schema})
+        return
+    say(f"{name}: {summary}\n")
+    print_table(
+        ["Setting", "Value", "Allowed", "Meaning"],
+        [
+            [key, format_value(value), _allowed(schema[key]), schema[key]["description"]]
+            for key, value in values.items()
+        ],
+    )
+    say(f"To change one: v2xgym train SCENARIO --agent {name} --learner KEY=VALUE")
+
+
+def _allowed(schema: dict[str, Any]) -> str:
+    bounds = {"minimum": "from", "exclusiveMinimum": "above", "maximum": "to"}
+    numbers = " ".join(f"{word} {schema[key]}" for key, word in bounds.items() if key in schema)
+    return ", ".join(schema.get("enum", ())) or numbers or "true or false"

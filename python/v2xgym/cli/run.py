@@ -1,0 +1,69 @@
+"""`run`: simulate under one policy."""
+
+from typing import Annotated
+
+import typer
+
+from v2xgym.cli import options
+from v2xgym.cli.output import print_json, print_table, progress_bars, say
+from v2xgym.report.files import write_json
+from v2xgym.report.statistics import CONFIDENCE, MIN_EPISODES
+from v2xgym.report.tables import format_estimate
+from v2xgym.studies.evaluation import Evaluation, metric_table
+from v2xgym.studies.folders import claim_folder
+from v2xgym.studies.policies import find_candidate
+from v2xgym.studies.rollout import episode_seeds, evaluate, prepare
+
+
+def run(
+    scenario: options.Scenario,
+    policy: Annotated[
+        str,
+        typer.Option(metavar="P", help="A rule of the scenario, a run folder or module:callable."),
+    ] = "random",
+    phy: options.Phy = None,
+    preset: options.Preset = None,
+    assignments: options.Assignments = None,
+    seed: options.Seed = 0,
+    episodes: options.Episodes = 1,
+    out: options.Out = None,
+    json: options.Json = False,
+) -> None:
+    """Simulate a scenario under a policy, and print its metrics."""
+    settings = options.read_settings(assignments, phy=phy, preset=preset)
+    candidate = find_candidate(policy, scenario, settings)
+    setup, seeds = prepare(candidate.setup, candidate.policy), episode_seeds(seed, episodes)
+    if out:
+        claim_folder(out, scenario)
+    with progress_bars() as progress:
+        evaluation = evaluate(setup, candidate.policy, seeds, progress)
+    result = {
+        "scenario": scenario,
+        "policy": policy,
+        "seed": seed,
+        "episodes": episodes,
+        "settings": setup.settings,
+        "metrics": evaluation.metrics,
+        "intervals": evaluation.intervals,
+        "simulated_seconds": evaluation.simulated_seconds,
+        "wall_seconds": evaluation.wall_seconds,
+    }
+    if json:
+        print_json(result)
+    else:
+        _show(policy, evaluation)
+    if out:
+        write_json(out / "results.json", {"format": 1} | result)
+
+
+def _show(policy: str, evaluation: Evaluation) -> None:
+    setup = evaluation.setup
+    print_table(*metric_table(f"{setup.scenario}, phy = {setup.phy}", {policy: evaluation}))
+    for metric in (metric for metric in setup.interface.metrics if metric.axis):
+        rows = [[f"{x:g}", format_estimate(*y)] for x, y in evaluation.curve(metric).items()]
+        print_table([metric.axis, metric.name], rows)
+    say(f"Simulated {evaluation.simulated_seconds:g} s in {evaluation.wall_seconds:.3g} s.")
+    if len(evaluation.seeds) < MIN_EPISODES:
+        say(f"For intervals, give --episodes {MIN_EPISODES} or more.")
+    else:
+        say(f"Brackets are {CONFIDENCE:.0%} intervals over the {len(evaluation.seeds)} episodes.")

@@ -1,0 +1,73 @@
+"""`train`: learn a policy into a run folder."""
+
+import math
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from v2xgym.cli import options
+from v2xgym.cli.output import note, print_json, progress_bars, say
+from v2xgym.errors import SettingError
+from v2xgym.studies.folders import claim_folder
+from v2xgym.studies.setup import Setup
+
+DEFAULT_AGENT = "dqn"
+
+
+def train(
+    scenario: Annotated[str | None, typer.Argument(help="A scenario; see `v2xgym list`.")] = None,
+    agent: Annotated[
+        str | None,
+        typer.Option(metavar="A", help=f"An agent; see `v2xgym list`.  [default: {DEFAULT_AGENT}]"),
+    ] = None,
+    learner: options.LearnerAssignments = None,
+    phy: options.Phy = None,
+    preset: options.Preset = None,
+    assignments: options.Assignments = None,
+    seed: options.Seed = 0,
+    episodes: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Train for at least this many, over all worlds."),
+    ] = None,
+    out: options.Out = None,
+    resume: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Go on with an interrupted run.")
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Train an agent into a run folder."""
+    from v2xgym.agents.qlearning import config as configs
+    from v2xgym.studies import training
+    from v2xgym.studies.run_folder import RunFolder
+
+    if resume:
+        if any((scenario, agent, learner, phy, preset, assignments, seed, episodes, out)):
+            raise SettingError("A resumed run keeps its own settings. Give --resume DIR alone.")
+        run = RunFolder(resume)
+    elif scenario is None:
+        raise SettingError("Name a scenario to train on (see `v2xgym list`), or give --resume DIR.")
+    else:
+        setup = Setup(scenario, options.read_settings(assignments, phy=phy, preset=preset))
+        agent, changes = agent or DEFAULT_AGENT, options.read_settings(learner)
+        config = configs.preset(agent).changed(changes)
+        if episodes:
+            if "steps" in changes:
+                raise SettingError("Give either --episodes or --learner steps=N, not both.")
+            steps = math.ceil(episodes / config.worlds) * setup.episode_steps
+            config = config.changed({"steps": steps})
+        manifest = training.plan_run(setup, agent, config, seed)
+        run = RunFolder.create(claim_folder(out, f"{scenario}-{agent}"), manifest)
+    folder = shlex.quote(str(run.path))
+    note(f"If this is interrupted, go on with: v2xgym train --resume {folder}")
+    with progress_bars() as progress:
+        last = training.train(run, progress)[-1]
+    if json:
+        print_json({"run": str(run.path.absolute()), **run.manifest.model_dump(), "last": last})
+    else:
+        say(
+            f"Trained for {last['environment_steps']:,} steps and {last['updates']:,} updates. "
+            f"The reward per step ended at {last['reward_per_step']:.3g}, exploration included."
+        )
+        say(f"Next: v2xgym validate {folder}")

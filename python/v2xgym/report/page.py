@@ -1,0 +1,58 @@
+"""One self-contained HTML page, with its figures also as PDF and their data as CSV."""
+
+import base64
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+from matplotlib.figure import Figure
+
+from v2xgym.report.files import Rows, write_bytes, write_csv
+from v2xgym.report.tables import Table
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    """The stem of its files."""
+    figure: Figure
+    data: Rows
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    text: str
+    tables: Sequence[Table] = ()
+    plot: Plot | None = None
+    folded: bool = False
+
+
+def write_report(folder: Path, title: str, summary: str, sections: Sequence[Section]) -> Path:
+    images = {}
+    for plot in (section.plot for section in sections if section.plot):
+        (folder / "figures").mkdir(exist_ok=True)
+        write_bytes(folder / "figures" / f"{plot.name}.pdf", _render(plot.figure, "pdf"))
+        write_csv(folder / "figures" / f"{plot.name}.csv", plot.data)
+        images[plot.name] = base64.b64encode(_render(plot.figure, "svg")).decode()
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = templates.get_template("page.html").render(
+        title=title, summary=summary, sections=sections, images=images
+    )
+    path = folder / "report.html"
+    write_bytes(path, page.encode(errors="backslashreplace"))
+    return path
+
+
+def _render(figure: Figure, kind: str) -> bytes:
+    content = io.BytesIO()
+    figure.savefig(content, format=kind)
+    return content.getvalue()

@@ -1,0 +1,35 @@
+"""Tables of text, for the terminal and the page alike."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+MISSING = "n/a"
+
+
+class Table(NamedTuple):
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+
+def format_value(value: object) -> str:
+    """A setting's value as one would type it."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def format_estimate(
+    value: float, low: float = math.nan, high: float = math.nan, sign: str = ""
+) -> str:
+    """Such as "0.652 [0.648, 0.655]", with more decimals only for small numbers."""
+    if math.isnan(value):
+        return MISSING
+    size = max(abs(number) for number in (value, low, high) if not math.isnan(number))
+    decimals = min(6, max(0, 2 - math.floor(math.log10(size)))) if size else 0
+    style = f"{sign}z.{decimals}f"
+    return f"{value:{style}}" + (f" [{low:{style}}, {high:{style}}]" if low < high else "")
+
+
+def with_unit(name: str, unit: str) -> str:
+    return f"{name} ({unit})" if unit and not name.endswith(f"_{unit}") else name

@@ -1,0 +1,38 @@
+"""The demo: train a sidelink policy from scratch, and check it on packet-level ns-3."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from v2xgym.agents.qlearning.config import preset
+from v2xgym.studies.folders import claim_folder
+from v2xgym.studies.progress import Progress, silent
+from v2xgym.studies.rollout import episode_seeds
+from v2xgym.studies.run_folder import RunFolder
+from v2xgym.studies.setup import Setup
+from v2xgym.studies.training import plan_run, train
+from v2xgym.studies.validation import Plan, Validation
+from v2xgym.studies.validation_report import write_validation
+
+SETTINGS = {"preset": "paper-1", "phy": "fast", "observation": "tracked"}
+AGENT = "lstm-d3qn"
+LEARNER = {"width": 64, "round_steps": 200}
+BASELINES = ("sps", "random")
+
+
+def run_demo(
+    seed: int,
+    episodes: int,
+    out: Path | None,
+    settings: Mapping[str, str],
+    learner: Mapping[str, str],
+    progress: Progress = silent,
+) -> tuple[Validation, Path]:
+    """Leaves a run folder that also holds the report. `settings` and `learner` are overrides."""
+    setup = Setup("sidelink", SETTINGS | dict(settings))
+    seeds = episode_seeds(seed, episodes)
+    manifest = plan_run(setup, AGENT, preset(AGENT).changed({**LEARNER, **learner}), seed)
+    run = RunFolder.create(claim_folder(out, "demo"), manifest)
+    train(run, progress)
+    validation = Plan(setup, run.policy(), baselines=BASELINES).run(seeds, progress)
+    candidate = f"the {AGENT} policy in {run.path}"
+    return validation, write_validation(run.path, validation, candidate, run, progress)

@@ -1,0 +1,98 @@
+"""Runs a policy for whole episodes and keeps each one's tally."""
+
+import contextlib
+import math
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from v2xgym.agents.policy import Policy
+from v2xgym.envs.seeds import check_seed
+from v2xgym.envs.vector import ScenarioVectorEnv
+from v2xgym.studies.evaluation import Evaluation
+from v2xgym.studies.progress import Progress, silent
+from v2xgym.studies.setup import Setup, cores
+
+_AGENTS_AT_ONCE = 1024
+
+
+def episode_seeds(seed: int, episodes: int) -> range:
+    return range(check_seed(seed), check_seed(seed + episodes - 1) + 1)
+
+
+def prepare(setup: Setup, policy: Policy) -> Setup:
+    """The setup that the policy will run in. Raises `InputError` if they do not suit each other."""
+    setup = setup.changed(policy.settings)
+    policy.start(setup.interface, [0])
+    return setup
+
+
+def evaluate(
+    setup: Setup,
+    policy: Policy,
+    seeds: Sequence[int],
+    progress: Progress = silent,
+    task: str = "Simulating",
+    worlds: int | None = None,
+) -> Evaluation:
+    """One episode for each seed, `worlds` at a time. The result does not depend on `worlds`."""
+    setup = prepare(setup, policy)
+    if worlds is None:
+        fitting = 1 if setup.phy == "full" else _AGENTS_AT_ONCE // setup.interface.agents
+        worlds = max(cores(), fitting)
+    batches = math.ceil(len(seeds) / worlds)
+    worlds = math.ceil(len(seeds) / batches)
+    padded = [*seeds, *seeds][: batches * worlds]
+    steps, wall_seconds = setup.episode_steps, 0.0
+    tallies: dict[int, NDArray[np.float64]] = {}
+    with _open(setup, policy, worlds) as env:
+        for batch in range(batches):
+            first = batch * worlds
+            episodes = _play(env, policy, padded[first : first + worlds])
+            next(episodes)
+            started = time.perf_counter()
+            for step, info in enumerate(episodes, batch * steps + 1):
+                progress(task, step, batches * steps)
+                if "tally" in info:
+                    for world in np.flatnonzero(info["_tally"]).tolist():
+                        # A world that ends early goes on to an episode that nobody asked for.
+                        tallies.setdefault(first + world, info["tally"][world])
+                    if len(tallies) == first + worlds:
+                        break
+            wall_seconds += time.perf_counter() - started
+    kept = np.array([tallies[episode] for episode in range(len(seeds))])
+    return Evaluation(setup, seeds, kept, wall_seconds)
+
+
+def record(
+    setup: Setup, policy: Policy, seed: int, measurements: Sequence[str], steps: range
+) -> dict[str, NDArray[np.float64]]:
+    """One episode's measurements, as [steps, ...], after each of the given numbers of steps."""
+    setup = prepare(setup, policy)
+    seen = []
+    with _open(setup, policy, 1, measurements) as env:
+        for _, info in zip(range(steps.stop), _play(env, policy, [seed]), strict=False):
+            seen.append(info)
+            if "tally" in info:
+                break
+    kept = seen[-len(steps) :]
+    return {name: np.array([info[name][0] for info in kept]) for name in measurements}
+
+
+def _open(
+    setup: Setup, policy: Policy, worlds: int, measurements: Sequence[str] = ()
+) -> contextlib.closing[ScenarioVectorEnv]:
+    wanted = [*policy.measurements, *measurements]
+    return contextlib.closing(setup.open(worlds, observe=policy.observes, measurements=wanted))
+
+
+def _play(env: ScenarioVectorEnv, policy: Policy, seeds: Sequence[int]) -> Iterator[dict[str, Any]]:
+    """The `info` of the reset, then that of each step, without end."""
+    act = policy.start(env.interface, seeds)
+    observations, info = env.reset(seed=seeds)
+    while True:
+        yield info
+        observations, _, _, _, info = env.step(act(observations, info))

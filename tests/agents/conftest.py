@@ -1,0 +1,9 @@
+import pytest
+
+from v2xgym.agents.qlearning.network import torch_threads
+
+
+@pytest.fixture(autouse=True)
+def _one_thread():
+    with torch_threads(1):
+        yield

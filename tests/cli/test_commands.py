@@ -1,0 +1,165 @@
+import csv
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from v2xgym.cli import main
+
+SHORT = "--set episode_steps=30"
+TINY = "--learner steps=40 --learner random_steps=5 --learner width=8 --learner worlds=4"
+POLICIES = """
+import numpy as np
+
+def answer(observations):
+    return np.rint(observations[:, 0]).astype(int)
+
+class FirstOnly:
+    steps = 0
+    def __call__(self, observations):
+        self.steps += 1
+        return answer(observations) ^ (self.steps > 10)
+
+too_many = lambda observations: [0, 0, 0]
+nan = lambda observations: [np.nan]
+too_high = lambda observations: [9]
+broken = lambda observations: 1 / 0
+number = 3
+"""
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "my_policies.py").write_text(POLICIES)
+    yield
+    sys.modules.pop("my_policies", None)
+
+
+@pytest.fixture
+def v2xgym(capsys):
+    """Runs a command line. Gives its JSON, its text, or its error message."""
+
+    def command(line, status=0):
+        with pytest.raises(SystemExit) as stopped:
+            main(line.split(" "))
+        out, err = capsys.readouterr()
+        assert stopped.value.code == status, err
+        if status:
+            assert not out
+            return err
+        return json.loads(out) if "--json" in line else out
+
+    return command
+
+
+@pytest.mark.parametrize(
+    "line", ["--help", "list", "describe sidelink", f"run sidelink --policy sps {SHORT}"]
+)
+def test_light_commands_load_neither_torch_nor_matplotlib(line):
+    command = [sys.executable, "-X", "importtime", "-m", "v2xgym", *line.split()]
+    done = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120)
+    imported = {row.rpartition("|")[2].strip() for row in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not {"torch", "matplotlib"} & imported
+
+
+def test_everything_listed_can_be_described(v2xgym):
+    listed = v2xgym("list --json")
+    for name in [item["name"] for item in listed["scenarios"] + listed["agents"]]:
+        assert name in v2xgym("list")
+        text = v2xgym(f"describe {name}")
+        assert all(setting in text for setting in v2xgym(f"describe {name} --json")["settings"])
+    assert v2xgym("describe sidelink --preset paper-4 --json")["agents"] == 12
+
+
+def test_run_reports_what_it_simulated_and_repeats_from_its_seed(v2xgym):
+    line = f"run echo --set agents=50 {SHORT} --episodes 3 --json --seed"
+    first, again, other = v2xgym(f"{line} 1 --out kept"), v2xgym(f"{line} 1"), v2xgym(f"{line} 2")
+    assert first["metrics"] == again["metrics"] != other["metrics"]
+    assert first["settings"]["agents"] == 50
+    assert first["simulated_seconds"] == pytest.approx(3 * 30 * 0.1)
+    assert json.loads(Path("kept/results.json").read_text()) == {"format": 1} | first
+    assert "prr_by_distance" in v2xgym(f"run sidelink {SHORT}")
+
+
+@pytest.mark.parametrize(("name", "reward"), [("answer", 1), ("FirstOnly", 5 / 25)])
+def test_a_users_function_or_class_is_a_policy(v2xgym, name, reward):
+    result = v2xgym(f"run echo --policy my_policies:{name} {SHORT} --episodes 3 --json")
+    assert result["metrics"]["reward_per_step"] == pytest.approx(reward)
+
+
+def test_a_trained_policy_brings_its_settings_to_run_and_validate(v2xgym):
+    folder = v2xgym(f"train echo --set actions=3 {SHORT} {TINY} --json")["run"]
+    assert v2xgym(f"train --resume {folder} --json")["last"]["step"] == 40
+    settings = v2xgym(f"run echo --policy {folder} --set episode_steps=12 --json")["settings"]
+    assert (settings["actions"], settings["warmup_steps"]) == (3, 2)  # derived anew, not stored
+    result = v2xgym(f"validate {folder} --phy ideal --json")
+    assert [(r["policy"], r["phy"]) for r in result["results"]] == [
+        ("candidate", "ideal"),
+        ("random", "ideal"),
+    ]
+    assert "Learning curve" in Path(result["report"]).read_text()
+    assert "trained on echo, not on sidelink" in v2xgym(f"run sidelink --policy {folder}", 2)
+    assert "never overwritten" in v2xgym(f"train echo --out {folder}", 2)
+
+
+def test_the_demo_runs_from_training_to_report(v2xgym):
+    result = v2xgym(f"demo {TINY} {SHORT} --episodes 5 --json")
+    assert [(r["phy"], r["policy"]) for r in result["results"]] == [
+        (phy, policy) for phy in ("fast", "full") for policy in ("candidate", "sps", "random")
+    ]
+    assert all(0 <= r["metrics"]["prr"] <= 1 for r in result["results"])
+    figures = Path(result["report"]).parent / "figures"
+    for name in ("learning-curve", "prr_by_distance", "road"):
+        assert (figures / f"{name}.pdf").read_bytes().startswith(b"%PDF")
+        assert len(list(csv.reader((figures / f"{name}.csv").read_text().splitlines()))) > 2
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("run ecko", "Did you mean 'echo'?"),
+        ("describe ecko", "Did you mean 'echo'?"),
+        ("run echo --set agnets=2", "Did you mean 'agents'?"),
+        ("run echo --set agents=0", "from 1 to"),
+        ("run echo --set agents", "KEY=VALUE"),
+        ("run echo --set workers=2", "Unknown setting 'workers'"),
+        ("run echo --set scenario=echo", "Unknown setting 'scenario'"),
+        ("run echo --phy fast --set phy=full", "disagree"),
+        (f"run echo --seed {2**64}", "A seed is"),
+        ("run echo --policy sps", "Choose from: random"),
+        ("run echo --policy no/where", "not a run folder"),
+        ("run echo --policy nowhere:f", "No module named 'nowhere'"),
+        ("run echo --policy my_policies:number", "function or a class, not int"),
+        ("run echo --policy my_policies:too_many", "(3,), but the scenario takes integers of"),
+        ("run echo --policy my_policies:nan", "returned float64"),
+        ("run echo --policy my_policies:too_high", "9"),
+        ("run echo --policy my_policies:broken", "my_policies.py, line"),
+        ("run echo --out my_policies.py", "Cannot use"),
+        ("run echo --policy \x1b[31m/", "\\x1b[31m"),
+        ("run sidelink --policy optimum --set reward=prr", "only with reward=paper"),
+        ("run sidelink --policy optimum --set vehicles=101", "up to 100 vehicles"),
+        ("train", "Name a scenario"),
+        ("train echo --agent dqm", "Did you mean 'dqn'?"),
+        ("train echo --learner replay_size=99999999999", "Lower replay_size"),
+        ("train echo --resume .", "alone"),
+        ("train --resume .", "not a run folder"),
+        ("validate my_policies:answer", "--scenario"),
+        ("validate random --scenario echo --phy ful", "one of ideal, fast, full"),
+        ("validate random --scenario echo --baseline sps", "Unknown baseline"),
+        ("demo --learner width=0", "width"),
+        ("demo --set phy=slow", "one of ideal, fast, full"),
+    ],
+)
+def test_bad_input_exits_with_2_and_advice_and_leaves_no_folder(v2xgym, line, message):
+    assert message in v2xgym(line, 2)
+    assert not Path("runs").exists()
+
+
+def test_a_failed_simulation_exits_with_1(v2xgym, monkeypatch):
+    monkeypatch.setattr("v2xgym.bridge.pool.WORKER_COMMAND", (sys.executable, "-c", "exit(3)"))
+    assert "exited with status 3" in v2xgym("run echo", 1)

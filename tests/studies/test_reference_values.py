@@ -1,0 +1,59 @@
+"""The rules at `ideal`, against values that the two studies work out exactly."""
+
+import numpy as np
+import pytest
+
+from v2xgym.agents.rules import rules_for
+from v2xgym.studies.rollout import evaluate
+from v2xgym.studies.setup import Setup
+
+SIDELINK = {  # the upper bound, and the reward of random choice
+    "paper-1": (2, -5.04),
+    "paper-2": (6, -3.30),
+    "paper-2b": (4, -7.74),
+    "paper-3": (8, -4.46),
+    "paper-3b": (10, -9.31),
+    "paper-4": (8, -15.37),
+}
+
+
+def measure(scenario, policy, episodes, steps, **settings):
+    setup = Setup(scenario, {"phy": "ideal", "episode_steps": steps, **settings})
+    return evaluate(setup, rules_for(scenario)[policy], range(episodes))
+
+
+def by_episode(evaluation, metric="reward_per_step"):
+    sums, weights = evaluation.tallies[..., evaluation.setup.interface.columns[metric].start].T
+    return sums / weights
+
+
+def assert_within_sampling_error(samples, expected, rounding=0.0):
+    error = samples.std(ddof=1) / np.sqrt(len(samples))
+    assert error < 0.01 * abs(expected)
+    assert samples.mean() == pytest.approx(expected, abs=4 * error + rounding)
+
+
+@pytest.mark.parametrize("preset", SIDELINK)
+def test_sidelink_random_earns_the_studys_value(preset):
+    rewards = by_episode(measure("sidelink", "random", 400, 240, preset=preset))
+    assert_within_sampling_error(rewards, SIDELINK[preset][1], rounding=0.005)
+
+
+@pytest.mark.parametrize("preset", SIDELINK)
+def test_sidelink_optimum_reaches_the_bound_and_never_exceeds_it(preset):
+    bound = SIDELINK[preset][0]
+    steps = by_episode(measure("sidelink", "optimum", 2000, 1, preset=preset))
+    later = by_episode(measure("sidelink", "optimum", 8, 400, preset=preset))
+    assert max(steps.max(), later.max()) == bound
+    if preset == "paper-4":  # two far pairs are missing in about 3% of placements
+        assert 0.015 < (steps < bound).mean() < 0.045
+    else:
+        assert min(steps.min(), later.min()) == bound
+
+
+def test_rank_is_nearly_optimal_on_tracked_tables():
+    assert by_episode(measure("sidelink", "rank", 20, 600, observation="tracked")).mean() > 1.9
+
+
+def test_sps_lies_between_random_and_the_optimum():
+    assert -4.5 < by_episode(measure("sidelink", "sps", 20, 1200)).mean() < 2
