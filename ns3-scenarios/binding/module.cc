@@ -10,6 +10,7 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
@@ -74,8 +75,8 @@ Blueprint MakeBlueprint(const std::string& scenario, Values values,
 nb::object Describe(const Blueprint& blueprint) {
     const auto setting = [](const Declaration& s) {
         return Dict("name"_a = s.name, "kind"_a = s.kind, "unit"_a = s.unit, "help"_a = s.help,
-                    "value"_a = s.kind == "table" ? nb::none() : nb::cast(s.value),
-                    "low"_a = s.range.low, "high"_a = s.range.high, "choices"_a = s.choices);
+                    "value"_a = s.value, "low"_a = s.range.low, "high"_a = s.range.high,
+                    "choices"_a = s.choices);
     };
     const auto metric = [](const Metric& m) {
         return Dict("name"_a = m.name, "unit"_a = m.unit, "help"_a = m.help, "axis"_a = m.axis,

@@ -83,7 +83,7 @@ void Batch::Advance(std::span<const int64_t> actions, std::span<const uint32_t> 
             std::unique_ptr<World>& world = m_worlds[index];
             if (const uint64_t* seed = m_newSeeds[index]) {
                 world.reset();  // first, so that its nodes are gone before the next ones come
-                world = std::make_unique<World>(m_blueprint, *seed, m_observed);
+                world = std::make_unique<World>(m_blueprint, *seed, m_observed, m_measurements);
                 Publish(index);
             } else if (!actions.empty()) {
                 world->Step(Share(actions, index, m_worlds.size()));

@@ -9,20 +9,25 @@ namespace {
 
 constexpr double kMaxSteps = 1e9;
 
-void ReadCommonSettings(Settings& settings, Interface& interface) {
-    interface.fidelity =
-        settings.Choice("phy", Fidelity::kFast, {"ideal", "fast", "full"},
-                        "Radio fidelity: the study's own rule, slot level, or packet level");
-    interface.episodeSteps =
-        settings.Integer("episode_steps", 1200, {1, kMaxSteps}, "steps", "Length of an episode");
-    interface.warmupSteps = settings.Integer(
-        "warmup_steps", std::min(200, interface.episodeSteps / 6), {0, kMaxSteps}, "steps",
-        "First steps, left out of the metrics; by default a sixth of the episode, up to 200");
-    if (interface.warmupSteps >= interface.episodeSteps) {
-        throw SettingError(Text("warmup_steps (", interface.warmupSteps,
-                                ") must be less than episode_steps (", interface.episodeSteps,
-                                "), or nothing is measured."));
+int ReadEpisodeSteps(Settings& settings, double naturalSteps) {
+    const int steps = settings.Integer("episode_steps", 1200, {1, kMaxSteps}, "steps",
+                                       "Length of an episode; with a trace, up to its end");
+    if (naturalSteps == 0 || (settings.Given("episode_steps") && steps <= naturalSteps)) {
+        return steps;
     }
+    settings.Derive("episode_steps", naturalSteps);
+    return static_cast<int>(naturalSteps);
+}
+
+int ReadWarmupSteps(Settings& settings, int episodeSteps) {
+    const int steps = settings.Integer(
+        "warmup_steps", std::min(200, episodeSteps / 6), {0, kMaxSteps}, "steps",
+        "First steps, left out of the metrics; by default a sixth of the episode, up to 200");
+    if (steps >= episodeSteps) {
+        throw SettingError(Text("warmup_steps (", steps, ") must be less than episode_steps (",
+                                episodeSteps, "), or nothing is measured."));
+    }
+    return steps;
 }
 
 }  // namespace
@@ -35,10 +40,14 @@ std::map<std::string, ScenarioType>& Registry() {
 Blueprint::Blueprint(const std::string& scenario, Values given) {
     const ScenarioType& type = Registry().at(scenario);
     Settings reader(std::move(given), type.presets);
-    ReadCommonSettings(reader, interface);
+    interface.fidelity =
+        reader.Choice("phy", Fidelity::kFast, {"ideal", "fast", "full"},
+                      "Radio fidelity: the study's own rule, slot level, or packet level");
     rewardPerStep =
         interface.AddMetric({"reward_per_step", "", "Reward of a step, summed over the agents"});
     build = type.configure(reader, interface);
+    episodeSteps = ReadEpisodeSteps(reader, interface.naturalSteps);
+    warmupSteps = ReadWarmupSteps(reader, episodeSteps);
     settings = reader.Declarations();
 
     episodeSeconds = interface.AddMetric(

@@ -45,6 +45,8 @@ struct Blueprint {
     ScenarioBuilder build;
 
     // What the core provides for every scenario.
+    int episodeSteps;
+    int warmupSteps;
     MetricId rewardPerStep;
     MetricId episodeSeconds;
     int rewardMeasurement;

@@ -1,6 +1,7 @@
 // The scenario interface. scenarios/echo.cc is the shortest example.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -32,12 +33,13 @@ struct Measurement {
     std::vector<int> shape;
 };
 
-/// What an agent sees of a configured scenario. The core sets the first three members; the
-/// scenario's Config sets the rest.
+/// What an agent sees of a configured scenario. The core sets `fidelity` before the scenario's
+/// Config is built, which fills in the rest.
 struct Interface {
     Fidelity fidelity = Fidelity::kFast;
-    int episodeSteps = 0;
-    int warmupSteps = 0;
+    /// If not 0, the steps until the scenario runs out, as at a trace's end. That is then the
+    /// default and the most for `episode_steps`.
+    double naturalSteps = 0;
 
     int agents = 1;
     std::string agentName = "agent";
@@ -68,6 +70,12 @@ struct Episode {
     uint64_t seed;
     bool observed;  ///< if not, Observe is never called and nothing need be kept for it
     Tally& tally;   ///< outlives the scenario; cleared when the warm-up ends
+    std::span<const int> measurements{};
+
+    /// Whether Measure will be asked for it.
+    [[nodiscard]] bool Wants(int measurement) const {
+        return std::ranges::find(measurements, measurement) != measurements.end();
+    }
 };
 
 /// One episode of one world. A reset destroys the object and builds another, so no state can leak

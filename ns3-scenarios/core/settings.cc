@@ -57,7 +57,7 @@ double Settings::Real(const std::string& name, double fallback, Range range,
 }
 
 std::span<const double> Settings::Table(const std::string& name, const std::string& help) {
-    m_declarations.push_back({name, "table", help, std::vector<double>{}});
+    m_declarations.push_back({name, "table", help, std::nullopt});
     const Value* found = Find(name);
     if (found == nullptr) {
         return {};
@@ -75,6 +75,10 @@ int Settings::ChoiceIndex(const std::string& name, int fallback,
     }
     m_declarations.push_back({name, "choice", help, value, "", {}, choices});
     return static_cast<int>(choice - choices.begin());
+}
+
+void Settings::Unset(const std::string& name) {
+    std::ranges::find(m_declarations, name, &Declaration::name)->value.reset();
 }
 
 void Settings::Derive(const std::string& name, double value) {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <variant>
@@ -29,7 +30,7 @@ struct Declaration {
     std::string name;
     std::string kind;  ///< flag, integer, real, choice or table
     std::string help;
-    Value value;  ///< the one in force; empty for a table
+    std::optional<Value> value;  ///< the one in force; none for a table, or if it has no effect
     std::string unit{};
     Range range{};
     std::vector<std::string> choices{};
@@ -61,6 +62,9 @@ class Settings {
 
     /// Replaces a declared number by one that follows from other settings; it must be in range.
     void Derive(const std::string& name, double value);
+
+    /// Marks a declared setting as having no effect under the others.
+    void Unset(const std::string& name);
 
     [[nodiscard]] const std::vector<Declaration>& Declarations() const { return m_declarations; }
 

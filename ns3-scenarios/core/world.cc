@@ -7,11 +7,12 @@
 
 namespace v2xgym {
 
-World::World(const Blueprint& blueprint, uint64_t seed, bool observed)
+World::World(const Blueprint& blueprint, uint64_t seed, bool observed,
+             std::span<const int> measurements)
     : m_blueprint(blueprint),
       m_clock(seed),
       m_tally(blueprint.interface.tallySize),
-      m_scenario(blueprint.build({seed, observed, m_tally})),
+      m_scenario(blueprint.build({seed, observed, m_tally, measurements})),
       m_rewards(blueprint.interface.agents) {}
 
 World::~World() {
@@ -19,9 +20,8 @@ World::~World() {
 }
 
 void World::Step(std::span<const int64_t> actions) {
-    const Interface& interface = m_blueprint.interface;
     m_clock.Select();
-    if (m_steps == interface.warmupSteps) {
+    if (m_steps == m_blueprint.warmupSteps) {
         m_tally.Clear();
     }
     // Acting inside an event lets any thread step the world: ns-3 aborts on Schedule from a thread
@@ -34,7 +34,7 @@ void World::Step(std::span<const int64_t> actions) {
     m_ending = m_scenario->Conclude(m_rewards);
     m_reward = std::accumulate(m_rewards.begin(), m_rewards.end(), 0.0);
     m_tally.Add(m_blueprint.rewardPerStep, m_reward);
-    if (++m_steps == interface.episodeSteps && m_ending == Ending::kRunning) {
+    if (++m_steps == m_blueprint.episodeSteps && m_ending == Ending::kRunning) {
         m_ending = Ending::kTruncated;
     }
     if (m_ending != Ending::kRunning) {

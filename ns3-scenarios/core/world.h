@@ -13,7 +13,8 @@ namespace v2xgym {
 /// One episode in progress: a scenario on its own clock, with its step count and metrics.
 class World {
   public:
-    World(const Blueprint& blueprint, uint64_t seed, bool observed);
+    World(const Blueprint& blueprint, uint64_t seed, bool observed,
+          std::span<const int> measurements);
     World(const World&) = delete;
     World& operator=(const World&) = delete;
     ~World();

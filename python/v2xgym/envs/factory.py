@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 # Written out because asking the native registry would load ns-3 into every agent.
 GYMNASIUM_IDS = {
     "echo": "v2xgym/Echo-v0",
+    "sidelink": "v2xgym/Sidelink-v0",
 }
 
 for _scenario, _id in GYMNASIUM_IDS.items():

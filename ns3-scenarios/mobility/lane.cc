@@ -1,0 +1,49 @@
+#include "mobility/lane.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace v2xgym {
+namespace {
+
+constexpr double kLeastGap = 2;
+
+void FillLane(const Road& road, int lane, double length, int count, Random& random,
+              std::vector<PlaceInLane>& places) {
+    std::vector<VehicleType> types(count);
+    std::vector<double> gaps(count);
+    double taken = 0;
+    for (int i = 0; i < count; ++i) {
+        types[i] = road.DrawType(random);
+        gaps[i] = random.Exponential(1);
+        taken += types[i].length + kLeastGap;
+    }
+    const double squeeze = std::min(1.0, length / taken);
+    const double stretch = std::max(0.0, length - taken) / std::reduce(gaps.begin(), gaps.end());
+    double along = random.Uniform(0, length);
+    for (int i = 0; i < count; ++i) {
+        along += (squeeze * (types[i].length + kLeastGap)) + (stretch * gaps[i]);
+        places.push_back({lane, Wrapped(along, length), types[i].antennaHeight});
+    }
+}
+
+}  // namespace
+
+std::vector<PlaceInLane> DropIntoLanes(const Road& road, const std::vector<double>& laneLengths,
+                                       Random& random) {
+    const double perMetre = road.vehicles / std::reduce(laneLengths.begin(), laneLengths.end());
+    std::vector<PlaceInLane> places;
+    // Each lane gets its share to within one vehicle; the random start decides which round up.
+    double due = random.Uniform(0.001, 0.999);
+    for (int lane = 0; const double length : laneLengths) {
+        due += perMetre * length;
+        if (const int count = static_cast<int>(due) - static_cast<int>(places.size()); count > 0) {
+            FillLane(road, lane, length, count, random, places);
+        }
+        ++lane;
+    }
+    return places;
+}
+
+}  // namespace v2xgym

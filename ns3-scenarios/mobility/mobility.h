@@ -1,0 +1,87 @@
+// Where the vehicles are. The roster is fixed; `presence` says who is on the road.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/scenario.h"
+
+namespace v2xgym {
+
+/// A link's random draws are keyed by two 16-bit vehicle numbers.
+constexpr int kMaxVehicles = 65'000;
+constexpr int kNoStreet = -1;
+
+struct Vehicle {
+    double x = 0;  ///< metres from the surface's origin
+    double y = 0;
+    double vx = 0;  ///< metres per second
+    double vy = 0;
+    float antennaHeight = 1.6F;
+    /// The east-west and north-south streets that it is on; at a crossing, both. Buildings hide
+    /// vehicles that share neither. Where there are no buildings, all are on one street.
+    int32_t eastWestStreet = 0;
+    int32_t northSouthStreet = kNoStreet;
+    Presence presence = Presence::kPresent;
+
+    [[nodiscard]] bool Present() const { return presence == Presence::kPresent; }
+};
+
+/// `value` brought into [0, period); unchanged if the period is 0.
+template <typename Real>
+Real Wrapped(Real value, Real period) {
+    return period > 0 ? value - (period * std::floor(value / period)) : value;
+}
+
+struct Offset {
+    double x;
+    double y;
+
+    [[nodiscard]] double Length() const { return std::sqrt((x * x) + (y * y)); }
+};
+
+/// The ground that vehicles move on.
+struct Surface {
+    /// A vehicle that leaves at one edge comes back at the other; 0 where there is no edge.
+    double width = 0;
+    double height = 0;
+    /// Distances are taken across the edges too, so that no vehicle is near one.
+    bool seamless = false;
+    /// Taken off a trace's coordinates, which may be too large for single precision.
+    double originX = 0;
+    double originY = 0;
+
+    /// The periods of distances; 0 where they do not wrap.
+    [[nodiscard]] double SeamX() const { return seamless ? width : 0; }
+    [[nodiscard]] double SeamY() const { return seamless ? height : 0; }
+
+    [[nodiscard]] Offset Between(const Vehicle& from, const Vehicle& to) const {
+        return {Wrapped(to.x - from.x + (SeamX() / 2), SeamX()) - (SeamX() / 2),
+                Wrapped(to.y - from.y + (SeamY() / 2), SeamY()) - (SeamY() / 2)};
+    }
+};
+
+class Mobility {
+  public:
+    Mobility(const Surface& surface, int vehicles) : m_vehicles(vehicles), m_surface(surface) {}
+    Mobility(const Mobility&) = delete;
+    Mobility& operator=(const Mobility&) = delete;
+    virtual ~Mobility() = default;
+
+    /// Moves every vehicle to where it is `seconds` into the episode. Time never goes back.
+    virtual void MoveTo(double seconds) = 0;
+
+    [[nodiscard]] int Count() const { return static_cast<int>(m_vehicles.size()); }
+    [[nodiscard]] std::span<const Vehicle> Vehicles() const { return m_vehicles; }
+    [[nodiscard]] const Surface& GetSurface() const { return m_surface; }
+
+  protected:
+    std::vector<Vehicle> m_vehicles;
+
+  private:
+    Surface m_surface;
+};
+
+}  // namespace v2xgym

@@ -1,0 +1,111 @@
+#include "mobility/road.h"
+
+#include <cmath>
+
+#include "core/errors.h"
+#include "mobility/straight_road.h"
+#include "mobility/street_grid.h"
+
+namespace v2xgym {
+namespace {
+
+// TR 37.885's vehicle types 1, 2 and 3. Its option B mixes them 20/60/20.
+constexpr VehicleType kLowCar{0.75F, 5};
+constexpr VehicleType kCar{1.6F, 5};
+constexpr VehicleType kTruck{3.0F, 13};
+constexpr double kShareOfEachRareType = 0.2;
+
+/// Any two of the count, the density and the length fix the third.
+void ResolveSize(Settings& settings, Road& road, double density) {
+    const bool countGiven = settings.Given("vehicles");
+    const bool densityGiven = settings.Given("density_per_km");
+    if (countGiven && densityGiven) {
+        if (!settings.Given("road_length_m")) {
+            road.length = 1000 * road.vehicles / density;
+        } else if (std::abs((density * road.length / 1000) - road.vehicles) > 1) {
+            throw SettingError(Text(road.vehicles, " vehicles on ", road.length, " m are not ",
+                                    density,
+                                    " per km. Give only two of vehicles, density_per_km and "
+                                    "road_length_m."));
+        }
+    }
+    if (road.layout == Road::Layout::kUrban) {
+        road.length = StreetGrid::NearestLength(road.length);
+    }
+    if (!countGiven && (densityGiven || settings.InPreset("density_per_km"))) {
+        const double count = std::round(density * road.length / 1000);
+        settings.Derive("vehicles", count);
+        road.vehicles = static_cast<int>(count);
+    }
+    settings.Derive("road_length_m", road.length);
+    settings.Derive("density_per_km", 1000 * road.vehicles / road.length);
+}
+
+}  // namespace
+
+Road::Road(Settings& settings)
+    : layout(settings.Choice("road", Layout::kLine, {"line", "highway", "urban"},
+                             "A one-way line, or TR 37.885's highway or street grid")),
+      vehicles(settings.Integer("vehicles", 4, {1, kMaxVehicles}, "", "Number of vehicles")),
+      length(settings.Real("road_length_m", 100, {1, 1e6}, "m",
+                           "Length of the road; for urban, of all streets, in whole blocks")),
+      lanes(settings.Integer("lanes", 3, {1, 16}, "", "Highway lanes in each direction")),
+      slowest(settings.Real("speed_min_mps", 11, {0, 150}, "m/s", "Lowest constant speed")),
+      fastest(settings.Real("speed_max_mps", 27, {0, 150}, "m/s", "Highest constant speed")),
+      mix(settings.Choice("vehicle_mix", Mix::kCars, {"cars", "mixed"},
+                          "TR 37.885's option A, or B with 20% low antennas and 20% trucks")),
+      trace(settings.Table("trace", "A SUMO or ns-2 file whose vehicles replace the road's")) {
+    const double density = settings.Real("density_per_km", 40, {0.001, 20'000}, "vehicles/km",
+                                         "Vehicles per km of road, over all lanes");
+    if (slowest > fastest) {
+        throw SettingError(Text("speed_min_mps (", slowest, ") is above speed_max_mps (", fastest,
+                                "). Set both."));
+    }
+    if (trace.Empty()) {
+        ResolveSize(settings, *this, density);
+        return;
+    }
+    if (settings.Given("vehicles") && vehicles != trace.Vehicles()) {
+        throw SettingError(Text("The trace has ", trace.Vehicles(), " vehicles, not ", vehicles,
+                                ". Leave `vehicles` out."));
+    }
+    if (settings.Given("density_per_km") || settings.Given("road_length_m")) {
+        throw SettingError(
+            "A trace sets its own road. Leave out density_per_km and road_length_m.");
+    }
+    vehicles = trace.Vehicles();
+    settings.Derive("vehicles", vehicles);
+    for (const char* unused :
+         {"road", "road_length_m", "density_per_km", "lanes", "speed_min_mps", "speed_max_mps"}) {
+        settings.Unset(unused);
+    }
+}
+
+std::unique_ptr<Mobility> Road::Build(uint64_t seed) const {
+    Random random(seed, "mobility");
+    if (!trace.Empty()) {
+        std::vector<float> antennaHeights(vehicles);
+        for (float& height : antennaHeights) {
+            height = DrawType(random).antennaHeight;
+        }
+        return std::make_unique<TracePlayback>(trace, antennaHeights);
+    }
+    if (layout == Layout::kUrban) {
+        return std::make_unique<StreetGrid>(*this, random);
+    }
+    return std::make_unique<StraightRoad>(*this, random);
+}
+
+double Road::TruckShare() const {
+    return mix == Mix::kMixed ? kShareOfEachRareType : 0;
+}
+
+VehicleType Road::DrawType(Random& random) const {
+    const double draw = random.Uniform();
+    if (draw < TruckShare()) {
+        return kTruck;
+    }
+    return draw < 2 * TruckShare() ? kLowCar : kCar;
+}
+
+}  // namespace v2xgym

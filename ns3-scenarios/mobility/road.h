@@ -1,0 +1,43 @@
+// The road's settings, and the mobility that follows from them.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "core/random.h"
+#include "core/settings.h"
+#include "mobility/mobility.h"
+#include "mobility/trace.h"
+
+namespace v2xgym {
+
+struct VehicleType {
+    float antennaHeight;
+    double length;
+};
+
+struct Road {
+    enum class Layout : uint8_t { kLine, kHighway, kUrban };
+    enum class Mix : uint8_t { kCars, kMixed };
+
+    explicit Road(Settings& settings);
+
+    [[nodiscard]] std::unique_ptr<Mobility> Build(uint64_t seed) const;
+
+    [[nodiscard]] double TruckShare() const;
+    [[nodiscard]] VehicleType DrawType(Random& random) const;
+    [[nodiscard]] double DrawSpeed(Random& random) const {
+        return random.Uniform(slowest, fastest);
+    }
+
+    Layout layout;
+    int vehicles;
+    double length;  ///< metres; for `urban`, of all its streets together
+    int lanes;      ///< in each direction
+    double slowest;
+    double fastest;
+    Mix mix;
+    Trace trace;  ///< replaces the layout unless it is empty
+};
+
+}  // namespace v2xgym

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "mobility/road.h"
+
+namespace v2xgym {
+
+/// TR 37.885's urban grid: n by n blocks of 433 m by 250 m, wrapping both ways, with two lanes in
+/// each direction. At a crossing, half of the vehicles go straight and a quarter turn each way.
+class StreetGrid : public Mobility {
+  public:
+    StreetGrid(const Road& road, Random& random);
+    void MoveTo(double seconds) override;
+
+    /// The total street length of the grid that comes nearest to `length`.
+    static double NearestLength(double length);
+
+  private:
+    struct Driver {
+        std::array<int, 2> crossing;  ///< the one that it passed last
+        int heading;                  ///< quarter turns anticlockwise from east
+        int lane;
+        double progress;  ///< metres since that crossing
+        double speed;
+        Random turns;
+    };
+
+    void Drive(Driver& driver, double metres) const;
+    void Place(const Driver& driver, Vehicle& vehicle) const;
+
+    int m_blocks;
+    std::vector<Driver> m_drivers;
+    double m_seconds = 0;
+};
+
+}  // namespace v2xgym

@@ -1,0 +1,89 @@
+// TR 37.885's vehicle-to-vehicle path loss and line-of-sight probability, and WINNER+ B1.
+// `fast` uses these formulas; `full` asks ns-3's classes instead, which checks them.
+#pragma once
+
+#include <cstdint>
+
+#include "core/settings.h"
+#include "mobility/mobility.h"
+#include "radio/vector_math.h"
+
+namespace v2xgym {
+
+enum class PathLoss : uint8_t { kHighway, kUrban, kWinnerB1 };
+
+/// In sight, behind another vehicle, or behind a building.
+enum LinkState : int32_t { kLos, kNlosv, kNlos };  // NOLINT(performance-enum-size): a vector lane
+
+/// The formulas have no lower bound of their own, and diverge at 0.
+constexpr float kLeastDistance = 1;
+
+struct Propagation {
+    Propagation(Settings& settings, PathLoss usual);
+
+    PathLoss model;
+    double carrierGhz;
+    bool shadowing;
+    bool fading;
+    double cutoff;  ///< metres; a signal goes no further, neither to be heard nor to interfere
+    double truckShare = 0;
+};
+
+/// Path loss in dB from log10 of the distance in metres.
+class PathLossFormula {
+  public:
+    explicit PathLossFormula(const Propagation& propagation);
+
+    /// For LOS and NLOSv links.
+    template <PathLoss kModel>
+    [[nodiscard]] V2XGYM_INLINE float Clear(float logDistance) const {
+        if constexpr (kModel == PathLoss::kWinnerB1) {
+            // The two slopes cross at the breakpoint. The loss is never less than in free space,
+            // and the distance never less than 3 m.
+            logDistance = Max(logDistance, 0.47712125F);
+            return Max(Max(m_winnerNear + (22.7F * logDistance), m_winnerFar + (40 * logDistance)),
+                       m_freeSpace + (20 * logDistance));
+        } else if constexpr (kModel == PathLoss::kUrban) {
+            return m_urban + (16.7F * logDistance);
+        } else {
+            return m_highway + (20 * logDistance);
+        }
+    }
+
+    [[nodiscard]] V2XGYM_INLINE float BehindBuildings(float logDistance) const {
+        return m_buildings + (30 * logDistance);
+    }
+
+  private:
+    // Each formula's loss at 1 m.
+    float m_highway;
+    float m_urban;
+    float m_buildings;
+    float m_winnerNear;
+    float m_winnerFar;
+    float m_freeSpace;
+};
+
+/// The chance that no vehicle is in the way. Values beyond 0 and 1 stand for those.
+template <PathLoss kModel>
+V2XGYM_INLINE float LosProbability(float distance) {
+    if constexpr (kModel == PathLoss::kWinnerB1) {
+        return 1;
+    } else if constexpr (kModel == PathLoss::kUrban) {
+        return 1.05F * Exp(-0.0114F * distance);
+    } else {
+        const float near = (((2.1013e-6F * distance) - 0.002F) * distance) + 1.0193F;
+        const float far = 0.54F - (0.001F * (distance - 475));
+        return distance <= 475 ? near : far;
+    }
+}
+
+V2XGYM_INLINE bool ShareStreet(const Vehicle& a, int32_t eastWest, int32_t northSouth) {
+    // Different stand-ins for "none", so that two of those do not match.
+    const int32_t row = a.eastWestStreet == kNoStreet ? kNoStreet - 1 : a.eastWestStreet;
+    const int32_t column = a.northSouthStreet == kNoStreet ? kNoStreet - 1 : a.northSouthStreet;
+    return Min(static_cast<uint32_t>(row ^ eastWest), static_cast<uint32_t>(column ^ northSouth)) ==
+           0;
+}
+
+}  // namespace v2xgym

@@ -1,0 +1,163 @@
+#include "radio/medium/fast_medium.h"
+
+namespace v2xgym {
+namespace {
+
+/// One sender's links, as Propagate reads and writes them.
+struct Links {
+    PathLossFormula formula;
+    LinkDraws draws;
+    uint32_t slotKey;
+    int32_t senderId;
+    Vehicle sender;
+    float powerMw;
+
+    int count;
+    const int32_t* receiver;
+    const float* distance;
+    const Outcome* outcome;
+    const float* antennaHeight;
+    const int32_t* eastWestStreet;
+    const int32_t* northSouthStreet;
+
+    float* meanPower;
+    LinkState* state;
+    uint32_t* packetBits;
+};
+
+template <PathLoss kModel>
+V2XGYM_INLINE void PropagateBy(const Links& in) {
+#pragma omp simd
+    for (int i = 0; i < in.count; ++i) {
+        const float ground = in.distance[i];
+        const float height = in.antennaHeight[i];
+        const float rise = height - in.sender.antennaHeight;
+        const float logDistance =
+            0.5F * Log10(Max((ground * ground) + (rise * rise), kLeastDistance * kLeastDistance));
+
+        const uint32_t link = in.draws.LinkBits(in.senderId, in.receiver[i]);
+        bool sameStreet = true;
+        if constexpr (kModel == PathLoss::kUrban) {
+            sameStreet = ShareStreet(in.sender, in.eastWestStreet[i], in.northSouthStreet[i]);
+        }
+        const LinkState state = LinkDraws::State(link, sameStreet, LosProbability<kModel>(ground));
+
+        const float clear = in.formula.Clear<kModel>(logDistance);
+        const float hidden = in.formula.BehindBuildings(logDistance);
+        const float blockage =
+            in.draws.BlockageDb(link, logDistance, in.sender.antennaHeight, height);
+        const float loss = (state == kNlos ? hidden : clear) +
+                           (static_cast<float>(state == kNlosv) * blockage) +
+                           in.draws.ShadowingDb(link, state, ground);
+
+        in.meanPower[i] = Attenuated(in.outcome[i] == kNoLink ? 0 : in.powerMw, loss);
+        in.state[i] = state;
+        in.packetBits[i] = LinkDraws::PacketBits(in.slotKey, in.senderId, in.receiver[i]);
+    }
+}
+
+// The copy tells the compiler that no store in the loop changes these values.
+V2XGYM_VECTORISED void Propagate(PathLoss model, const Links& shared) {
+    const Links links = shared;
+    switch (model) {
+        case PathLoss::kHighway:
+            PropagateBy<PathLoss::kHighway>(links);
+            break;
+        case PathLoss::kUrban:
+            PropagateBy<PathLoss::kUrban>(links);
+            break;
+        case PathLoss::kWinnerB1:
+            PropagateBy<PathLoss::kWinnerB1>(links);
+            break;
+    }
+}
+
+V2XGYM_VECTORISED void AddSignal(const Links& shared, int subchannel, float share, float* signal,
+                                 float* energy) {
+    const Links in = shared;
+#pragma omp simd
+    for (int i = 0; i < in.count; ++i) {
+        signal[i] =
+            share * in.meanPower[i] * in.draws.Fading(in.packetBits[i], in.state[i], subchannel);
+        energy[i] += signal[i];
+    }
+}
+
+V2XGYM_VECTORISED void AddLeakage(int count, const float* meanPower, float share, float* energy) {
+#pragma omp simd
+    for (int i = 0; i < count; ++i) {
+        energy[i] += share * meanPower[i];
+    }
+}
+
+template <typename T>
+void Grow(std::vector<T>& array, size_t size) {
+    if (array.size() < size) {
+        array.resize(size);
+    }
+}
+
+}  // namespace
+
+FastMedium::FastMedium(const MediumConfig& config, const Mobility& mobility, uint64_t seed)
+    : SlotMedium(config, mobility),
+      m_formula(config.propagation),
+      m_draws(config.propagation, seed),
+      m_decoder(config.MakeDecoder()) {}
+
+void FastMedium::Resolve(int64_t slot, std::span<const Fan> fans, size_t signals) {
+    Grow(m_signal, signals);
+    Grow(m_packetBits, m_links.receivers.size());
+    Grow(m_meanPower, EnergyStride());
+    Grow(m_states, EnergyStride());
+    for (const Fan& fan : fans) {
+        Radiate(fan, m_draws.SlotKey(slot));
+    }
+    for (const Fan& fan : fans) {
+        Decode(fan);
+    }
+}
+
+void FastMedium::Radiate(const Fan& fan, uint32_t slotKey) {
+    const Transmission& sent = *fan.transmission;
+    const Links links{.formula = m_formula,
+                      .draws = m_draws,
+                      .slotKey = slotKey,
+                      .senderId = sent.sender,
+                      .sender = m_mobility.Vehicles()[sent.sender],
+                      .powerMw = sent.powerMw,
+                      .count = fan.count,
+                      .receiver = &m_links.receivers[fan.link],
+                      .distance = &m_links.distance[fan.link],
+                      .outcome = &m_links.outcome[fan.link],
+                      .antennaHeight = &m_near.antennaHeight[fan.place],
+                      .eastWestStreet = &m_near.eastWestStreet[fan.place],
+                      .northSouthStreet = &m_near.northSouthStreet[fan.place],
+                      .meanPower = m_meanPower.data(),
+                      .state = m_states.data(),
+                      .packetBits = &m_packetBits[fan.link]};
+    Propagate(m_config.propagation.model, links);
+
+    for (int subchannel = 0; subchannel < m_config.band.subchannels; ++subchannel) {
+        const float share = sent.format->PowerShare(sent.firstSubchannel, subchannel);
+        float* energy = Energy(subchannel, fan.place);
+        if (const int part = subchannel - sent.firstSubchannel;
+            part >= 0 && part < sent.format->width) {
+            float* signal = &m_signal[fan.signal + (static_cast<size_t>(part) * fan.count)];
+            AddSignal(links, subchannel, share, signal, energy);
+        } else if (share > 0) {
+            AddLeakage(fan.count, m_meanPower.data(), share, energy);
+        }
+    }
+}
+
+void FastMedium::Decode(const Fan& fan) {
+    const Transmission& sent = *fan.transmission;
+    m_decoder.Decode(
+        *sent.format,
+        {fan.count, &m_signal[fan.signal], fan.count, Energy(sent.firstSubchannel, fan.place),
+         EnergyStride(), &m_packetBits[fan.link]},
+        {&m_links.outcome[fan.link], &m_links.sinr[fan.link], &m_links.signalledMw[fan.link]});
+}
+
+}  // namespace v2xgym

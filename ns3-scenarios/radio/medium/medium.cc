@@ -1,0 +1,32 @@
+#include "radio/medium/medium.h"
+
+#include "core/errors.h"
+#include "radio/medium/fast_medium.h"
+#include "radio/medium/full_medium.h"
+#include "radio/medium/ideal_medium.h"
+
+namespace v2xgym {
+
+std::unique_ptr<Medium> Medium::Create(const MediumConfig& config, const Mobility& mobility,
+                                       uint64_t seed) {
+    switch (config.fidelity) {
+        case Fidelity::kIdeal:
+            return std::make_unique<IdealMedium>(config, mobility);
+        case Fidelity::kFast:
+            return std::make_unique<FastMedium>(config, mobility, seed);
+        case Fidelity::kFull:
+            break;
+    }
+    return CreateFullMedium(config, mobility, seed);
+}
+
+void Medium::CheckLoad(size_t links) {
+    constexpr size_t kMaxLinks = 100'000'000;
+    if (links > kMaxLinks) {
+        throw SettingError(
+            "Too many vehicles send in one slot, with too many in reach, to fit in memory. Spread "
+            "them over more slots or a longer road, or lower cutoff_m.");
+    }
+}
+
+}  // namespace v2xgym

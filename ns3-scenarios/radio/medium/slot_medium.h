@@ -1,0 +1,53 @@
+#pragma once
+
+#include <vector>
+
+#include "radio/medium/medium.h"
+#include "radio/medium/neighbourhood.h"
+
+namespace v2xgym {
+
+/// What `ideal` and `fast` share: a slot's links are laid out in arrays and worked out all at once,
+/// with no ns-3 node or packet.
+class SlotMedium : public Medium {
+  public:
+    SlotMedium(const MediumConfig& config, const Mobility& mobility);
+
+    void VehiclesMoved() final { m_near.Update(m_mobility.Vehicles()); }
+    void Send(int64_t slot, std::span<const Transmission> transmissions) final;
+    const SlotReport& Collect() final { return m_report; }
+
+  protected:
+    /// One transmission to one run of the neighbourhood.
+    struct Fan {
+        const Transmission* transmission;
+        int place;      ///< of the first receiver, in the neighbourhood
+        int count;      ///< padded to whole vectors
+        size_t link;    ///< of the first receiver, in the link columns
+        size_t signal;  ///< where its `width` rows of `count` values start, in a scratch array
+    };
+
+    /// Decides the links of `fans`, whose receivers and distances are filled in. Their outcome is
+    /// kNoLink, kHalfDuplex, or kDelivered for those still to decide. Adds their power to Energy.
+    virtual void Resolve(int64_t slot, std::span<const Fan> fans, size_t signals) = 0;
+
+    float* Energy(int subchannel, int place) {
+        return &m_energy[(static_cast<size_t>(subchannel) * m_report.energyStride) + place];
+    }
+    [[nodiscard]] int EnergyStride() const { return m_report.energyStride; }
+
+    const MediumConfig& m_config;
+    const Mobility& m_mobility;
+    Neighbourhood m_near;
+    LinkColumns m_links;
+
+  private:
+    void LayOut(const Fan& fan, int receivers);
+
+    std::vector<Fan> m_fans;
+    std::vector<Outcome> m_listening;  ///< by place: kDelivered, or kHalfDuplex for a sender
+    std::vector<float> m_energy;
+    SlotReport m_report;
+};
+
+}  // namespace v2xgym

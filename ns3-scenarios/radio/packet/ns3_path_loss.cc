@@ -1,0 +1,99 @@
+#include "radio/packet/ns3_path_loss.h"
+
+#include <cmath>
+
+#include <ns3/boolean.h>
+#include <ns3/building.h>
+#include <ns3/constant-position-mobility-model.h>
+#include <ns3/mobility-building-info.h>
+#include <ns3/three-gpp-v2v-channel-condition-model.h>
+#include <ns3/three-gpp-v2v-propagation-loss-model.h>
+
+namespace v2xgym {
+namespace {
+
+using ns3::CreateObject;
+using ns3::Ptr;
+using Place = Ptr<const ns3::MobilityModel>;
+
+// ns-3 keeps the probability private and offers only a draw from it. An explicit instantiation may
+// name a private member, so this reaches it without a change to ns-3.
+double ComputePlos(const ns3::ThreeGppChannelConditionModel& model, const Place& a, const Place& b);
+
+template <auto kMember>
+struct ReachPlos {
+    friend double ComputePlos(const ns3::ThreeGppChannelConditionModel& model, const Place& a,
+                              const Place& b) {
+        return (model.*kMember)(a, b);
+    }
+};
+template struct ReachPlos<&ns3::ThreeGppChannelConditionModel::ComputePlos>;
+
+/// Answers with a condition that its owner sets.
+class GivenCondition : public ns3::ChannelConditionModel {
+  public:
+    explicit GivenCondition(const Ptr<ns3::ChannelCondition>& condition) : m_condition(condition) {}
+    Ptr<ns3::ChannelCondition> GetChannelCondition(Place /*a*/, Place /*b*/) const override {
+        return m_condition;
+    }
+    int64_t AssignStreams(int64_t /*stream*/) override { return 0; }
+
+  private:
+    Ptr<ns3::ChannelCondition> m_condition;
+};
+
+Ptr<ns3::MobilityModel> NewOutdoorPlace() {
+    auto place = CreateObject<ns3::ConstantPositionMobilityModel>();
+    place->AggregateObject(CreateObject<ns3::MobilityBuildingInfo>());
+    return place;
+}
+
+}  // namespace
+
+Ns3PathLoss::Ns3PathLoss(const Propagation& propagation)
+    : m_model(propagation.model),
+      m_formula(propagation),
+      m_condition(CreateObject<ns3::ChannelCondition>()),
+      m_a(NewOutdoorPlace()),
+      m_b(NewOutdoorPlace()) {
+    if (m_model == PathLoss::kUrban) {
+        m_sight = CreateObject<ns3::ThreeGppV2vUrbanChannelConditionModel>();
+        m_loss = CreateObject<ns3::ThreeGppV2vUrbanPropagationLossModel>();
+    } else {
+        m_sight = CreateObject<ns3::ThreeGppV2vHighwayChannelConditionModel>();
+        m_loss = CreateObject<ns3::ThreeGppV2vHighwayPropagationLossModel>();
+    }
+    m_condition->SetO2iCondition(ns3::ChannelCondition::O2O);
+    m_loss->SetChannelConditionModel(CreateObject<GivenCondition>(m_condition));
+    m_loss->SetFrequency(propagation.carrierGhz * 1e9);
+    m_loss->SetAttribute("ShadowingEnabled", ns3::BooleanValue(false));
+}
+
+void Ns3PathLoss::Place(const Offset& offset, float heightA, float heightB) {
+    const ns3::Vector a{0, 0, heightA};
+    ns3::Vector b{offset.x, offset.y, heightB};
+    if (ns3::CalculateDistance(a, b) < kLeastDistance) {
+        b = {kLeastDistance, 0, heightA};
+    }
+    m_a->SetPosition(a);
+    m_b->SetPosition(b);
+}
+
+float Ns3PathLoss::LogDistance() const {
+    return static_cast<float>(std::log10(m_a->GetDistanceFrom(m_b)));
+}
+
+float Ns3PathLoss::LosProbability() const {
+    return m_model == PathLoss::kWinnerB1 ? 1 : static_cast<float>(ComputePlos(*m_sight, m_a, m_b));
+}
+
+double Ns3PathLoss::LossDb(LinkState state) const {
+    if (m_model == PathLoss::kWinnerB1) {
+        return m_formula.Clear<PathLoss::kWinnerB1>(LogDistance());
+    }
+    m_condition->SetLosCondition(state == kNlos ? ns3::ChannelCondition::NLOS
+                                                : ns3::ChannelCondition::LOS);
+    return -m_loss->CalcRxPower(0, m_a, m_b);
+}
+
+}  // namespace v2xgym

@@ -1,0 +1,126 @@
+#include "radio/packet/v2v_channel.h"
+
+#include <ns3/single-model-spectrum-channel.h>
+#include <ns3/spectrum-propagation-loss-model.h>
+#include <ns3/spectrum-transmit-filter.h>
+#include <ns3/spectrum-value.h>
+
+#include "radio/packet/ns3_path_loss.h"
+#include "radio/packet/sidelink_phy.h"
+
+namespace v2xgym {
+namespace {
+
+using ns3::Ptr;
+
+const Transmission& TransmissionOf(const Ptr<const ns3::SpectrumSignalParameters>& params) {
+    return ns3::StaticCast<const SidelinkSignal>(params)->transmission;
+}
+
+/// Keeps a signal from vehicles that are absent or beyond the cut-off.
+class CutoffFilter : public ns3::SpectrumTransmitFilter {
+  public:
+    CutoffFilter(const Mobility& mobility, double cutoff)
+        : m_mobility(mobility), m_cutoff(cutoff) {}
+
+  protected:
+    int64_t DoAssignStreams(int64_t /*stream*/) override { return 0; }
+
+  private:
+    bool DoFilter(Ptr<const ns3::SpectrumSignalParameters> params,
+                  Ptr<const ns3::SpectrumPhy> phy) override {
+        const auto vehicles = m_mobility.Vehicles();
+        const Vehicle& from = vehicles[TransmissionOf(params).sender];
+        const Vehicle& to = vehicles[ns3::StaticCast<const SidelinkPhy>(phy)->VehicleId()];
+        return !to.Present() || m_mobility.GetSurface().Between(from, to).Length() > m_cutoff;
+    }
+
+    const Mobility& m_mobility;
+    double m_cutoff;
+};
+
+/// Path loss, blockage, shadowing and fading in one model, since all follow the link's state.
+class V2vLoss : public ns3::SpectrumPropagationLossModel {
+  public:
+    V2vLoss(const Propagation& propagation, const Mobility& mobility, const LinkDraws& draws)
+        : m_buildings(propagation.model == PathLoss::kUrban),
+          m_mobility(mobility),
+          m_draws(draws),
+          m_pathLoss(propagation) {}
+
+  protected:
+    int64_t DoAssignStreams(int64_t /*stream*/) override { return 0; }
+
+  private:
+    Ptr<ns3::SpectrumValue> DoCalcRxPowerSpectralDensity(
+        Ptr<const ns3::SpectrumSignalParameters> params, Ptr<const ns3::MobilityModel> /*a*/,
+        Ptr<const ns3::MobilityModel> b) const override {
+        const Transmission& sent = TransmissionOf(params);
+        const int receiver = ns3::StaticCast<const VehiclePosition>(b)->Id();
+        const auto [state, lossDb] = Assess(sent.sender, receiver);
+
+        Ptr<ns3::SpectrumValue> psd = params->psd->Copy();
+        *psd *= FromDb(-lossDb);
+        const uint32_t slotKey =
+            m_draws.SlotKey(ns3::StaticCast<const SidelinkSignal>(params)->slot);
+        const uint32_t packet = LinkDraws::PacketBits(slotKey, sent.sender, receiver);
+        for (int part = 0; part < sent.format->width; ++part) {
+            const int subchannel = sent.firstSubchannel + part;
+            (*psd)[subchannel] *= m_draws.Fading(packet, state, subchannel);
+        }
+        return psd;
+    }
+
+    std::pair<LinkState, double> Assess(int sender, int receiver) const {
+        const Vehicle& from = m_mobility.Vehicles()[sender];
+        const Vehicle& to = m_mobility.Vehicles()[receiver];
+        const Offset offset = m_mobility.GetSurface().Between(from, to);
+        m_pathLoss.Place(offset, from.antennaHeight, to.antennaHeight);
+
+        const uint32_t link = m_draws.LinkBits(sender, receiver);
+        const bool open = !m_buildings || ShareStreet(from, to.eastWestStreet, to.northSouthStreet);
+        const LinkState state =
+            LinkDraws::State(link, open, open ? m_pathLoss.LosProbability() : 0);
+        double lossDb = m_pathLoss.LossDb(state) +
+                        m_draws.ShadowingDb(link, state, static_cast<float>(offset.Length()));
+        if (state == kNlosv) {
+            lossDb += m_draws.BlockageDb(link, m_pathLoss.LogDistance(), from.antennaHeight,
+                                         to.antennaHeight);
+        }
+        return {state, lossDb};
+    }
+
+    bool m_buildings;
+    const Mobility& m_mobility;
+    const LinkDraws& m_draws;
+    mutable Ns3PathLoss m_pathLoss;
+};
+
+}  // namespace
+
+ns3::Vector VehiclePosition::DoGetPosition() const {
+    const Vehicle& vehicle = m_mobility.Vehicles()[m_id];
+    return {vehicle.x, vehicle.y, vehicle.antennaHeight};
+}
+
+ns3::Vector VehiclePosition::DoGetVelocity() const {
+    const Vehicle& vehicle = m_mobility.Vehicles()[m_id];
+    return {vehicle.vx, vehicle.vy, 0};
+}
+
+void VehiclePosition::DoSetPosition(const ns3::Vector& /*position*/) {
+    NS_FATAL_ERROR("A vehicle is moved by its v2xgym::Mobility");
+}
+
+Ptr<ns3::SpectrumChannel> CreateV2vChannel(const Propagation& propagation, const Mobility& mobility,
+                                           const LinkDraws& draws) {
+    // No delay model: the slots are taken as synchronised to within the cyclic prefix.
+    auto channel = ns3::CreateObject<ns3::SingleModelSpectrumChannel>();
+    channel->AddSpectrumTransmitFilter(
+        ns3::CreateObject<CutoffFilter>(mobility, propagation.cutoff));
+    channel->AddSpectrumPropagationLossModel(
+        ns3::CreateObject<V2vLoss>(propagation, mobility, draws));
+    return channel;
+}
+
+}  // namespace v2xgym

@@ -1,0 +1,24 @@
+#include "radio/phy/band.h"
+
+#include "radio/phy/nr_coding.h"
+#include "radio/vector_math.h"
+
+namespace v2xgym {
+
+Transceiver::Transceiver(Settings& settings)
+    : powerMw(static_cast<float>(
+          FromDb(settings.Real("tx_power_dbm", 23, {-40, 50}, "dBm", "Transmit power")))),
+      noiseFigureDb(settings.Real("noise_figure_db", 9, {0, 30}, "dB", "Receiver noise figure")),
+      sensitivityMw(static_cast<float>(
+          FromDb(settings.Real("sensitivity_dbm", -150, {-150, 0}, "dBm",
+                               "A weaker signal is not decoded, whatever its SINR")))),
+      mcs(settings.Integer("mcs", 3, {0, kMaxMcs}, "",
+                           "NR MCS (table 1); raised for a packet that would not fit a slot")) {}
+
+float Band::NoiseMw(const Transceiver& transceiver) const {
+    constexpr double kThermalDbmPerHz = -174;
+    return static_cast<float>(FromDb(kThermalDbmPerHz + transceiver.noiseFigureDb) *
+                              SubchannelHz());
+}
+
+}  // namespace v2xgym

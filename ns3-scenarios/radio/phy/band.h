@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/settings.h"
+
+namespace v2xgym {
+
+constexpr int kMaxSubchannels = 64;
+
+/// The radio that every vehicle carries.
+struct Transceiver {
+    explicit Transceiver(Settings& settings);
+
+    float powerMw;
+    double noiseFigureDb;
+    float sensitivityMw;
+    int mcs;
+};
+
+/// The spectrum that is shared: equal subchannels, side by side, in slots.
+struct Band {
+    int numerology = 0;
+    int subchannels = 1;
+    int prbs = 50;  ///< physical resource blocks in a subchannel
+    bool inBandEmission = false;
+
+    [[nodiscard]] int SlotsPerSecond() const { return 1000 << numerology; }
+    [[nodiscard]] int64_t SlotNanoseconds() const { return 1'000'000'000 / SlotsPerSecond(); }
+    [[nodiscard]] double SubchannelHz() const { return 180e3 * (1 << numerology) * prbs; }
+
+    /// Thermal noise in one subchannel.
+    [[nodiscard]] float NoiseMw(const Transceiver& transceiver) const;
+};
+
+}  // namespace v2xgym

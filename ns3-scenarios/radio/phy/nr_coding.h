@@ -1,0 +1,38 @@
+// NR's modulation and coding (MCS table 1) and 5G-LENA's block error rates over white noise.
+#pragma once
+
+#include <vector>
+
+#include "radio/quantiles.h"
+
+namespace v2xgym {
+
+constexpr int kMaxMcs = 28;
+
+struct Mcs {
+    int index;
+    int bitsPerSymbol;
+    int rateIn1024;
+    double beta;  ///< of the exponential effective SINR mapping
+
+    [[nodiscard]] double Rate() const { return rateIn1024 / 1024.0; }
+};
+
+const Mcs& McsAt(int index);
+
+/// Transport block size in bits for a number of resource elements (TS 38.214 5.1.3.2, steps 2-4).
+int TransportBlockBits(const Mcs& mcs, int resourceElements);
+
+struct CodeBlocks {
+    int baseGraph;
+    int count;
+    int bits;
+};
+
+/// LDPC segmentation of a transport block (TS 38.212 5.2.2 and 7.2.2).
+CodeBlocks Segment(const Mcs& mcs, int blockBits);
+
+/// The chance that all the code blocks are decoded, against the effective SINR in dB.
+std::vector<CdfPoint> SuccessCurve(const Mcs& mcs, const CodeBlocks& blocks);
+
+}  // namespace v2xgym

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace v2xgym {
+
+constexpr uint32_t kQuantileBits = 12;
+constexpr int32_t kQuantileCount = 1 << kQuantileBits;
+
+/// A distribution as its equally likely values, so that a draw is one look-up with random bits.
+using Quantiles = std::array<float, kQuantileCount>;
+
+/// The lowest and the next field of a hash, each an index into Quantiles.
+constexpr int32_t LowField(uint32_t bits) {
+    return static_cast<int32_t>(bits % kQuantileCount);
+}
+
+constexpr int32_t NextField(uint32_t bits) {
+    return LowField(bits >> kQuantileBits);
+}
+
+struct CdfPoint {
+    double x;
+    double probability;
+};
+
+/// The quantiles, mapped by `transform`, of a distribution function that is linear between the
+/// points, 0 before them and 1 after them.
+template <typename Transform>
+Quantiles Invert(std::span<const CdfPoint> cdf, Transform transform) {
+    Quantiles quantiles{};
+    size_t above = 0;
+    for (int index = 0; float& quantile : quantiles) {
+        const double p = (index++ + 0.5) / kQuantileCount;
+        while (above < cdf.size() && cdf[above].probability < p) {
+            ++above;
+        }
+        const CdfPoint& low = cdf[above == 0 ? 0 : above - 1];
+        const CdfPoint& high = cdf[std::min(above, cdf.size() - 1)];
+        const double rise = high.probability - low.probability;
+        const double share = rise > 0 ? (p - low.probability) / rise : 0;
+        quantile = static_cast<float>(transform(low.x + (share * (high.x - low.x))));
+    }
+    return quantiles;
+}
+
+/// A distribution function at many points from `low` to `high`.
+template <typename Cdf>
+std::vector<CdfPoint> Tabulate(double low, double high, Cdf cdf) {
+    constexpr int kSteps = 2000;
+    std::vector<CdfPoint> points;
+    for (int step = 0; step <= kSteps; ++step) {
+        const double x = low + ((high - low) * step / kSteps);
+        points.push_back({x, cdf(x)});
+    }
+    return points;
+}
+
+}  // namespace v2xgym

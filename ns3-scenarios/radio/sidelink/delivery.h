@@ -1,0 +1,72 @@
+// The metrics of broadcast delivery, as TR 37.885 defines them.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/scenario.h"
+#include "core/settings.h"
+#include "radio/medium/medium.h"
+
+namespace v2xgym {
+
+struct DeliveryMetrics {
+    DeliveryMetrics(Settings& settings, Interface& interface, double cutoff);
+
+    double range;  ///< a sender's neighbours are the vehicles within this many metres
+    double binWidth;
+    int bins;
+    MetricId prr;
+    MetricId prrByDistance;
+    MetricId interReception;
+    MetricId busyRatio;
+    std::array<MetricId, kNoLink> lossByOutcome;  ///< unused for kDelivered
+};
+
+class DeliveryCounter {
+  public:
+    DeliveryCounter(const DeliveryMetrics& metrics, int vehicles, Tally& tally);
+
+    /// Counts a packet, by its fate at each receiver after its last attempt.
+    void CountPacket(int sender, double seconds, const Reception& reception);
+
+    /// Counts the subchannels that the listeners of a slot found busy.
+    void CountEnergy(const SlotReport& report, std::span<const Transmission> sent, int subchannels);
+
+    /// Moves a step's counts to the tally. `chances` is vehicles times pool slots and subchannels.
+    void EndStep(double chances);
+
+    /// Each vehicle's share of neighbours reached in the last step: 1 if it had none, 0 if it sent
+    /// nothing.
+    [[nodiscard]] std::span<const double> Ratios() const { return m_ratios; }
+
+  private:
+    struct Contact {
+        int32_t receiver;
+        double lastSeconds;  ///< of its last reception; negative if there was none
+    };
+    struct Reach {
+        int packets = 0;
+        int neighbours = 0;
+        int reached = 0;
+    };
+
+    void CountGaps(int sender, double seconds, const Reception& reception);
+
+    const DeliveryMetrics& m_metrics;
+    Tally& m_tally;
+    std::vector<int32_t> m_cells;       ///< of one packet: each link's place in m_byDistance
+    std::vector<int64_t> m_byDistance;  ///< [bin][lost, delivered][copy], then non-links
+    std::array<int64_t, kNoLink> m_outcomes{};
+    int64_t m_busy = 0;
+    int64_t m_deaf = 0;
+    std::vector<Reach> m_reach;
+    std::vector<double> m_ratios;
+    std::vector<std::vector<Contact>> m_contacts;  ///< by sender: its neighbours at its last packet
+    std::vector<double> m_lastSeconds;             ///< by receiver; negative between packets
+    std::vector<Contact> m_fresh;
+};
+
+}  // namespace v2xgym

@@ -1,0 +1,60 @@
+#include "radio/sidelink/energy_sensing.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace v2xgym {
+namespace {
+
+constexpr float kUnheard = std::numeric_limits<float>::infinity();
+
+}  // namespace
+
+EnergySensing::EnergySensing(const Pool& pool, int vehicles, float noiseMw)
+    : m_subchannels(pool.band.subchannels),
+      m_periodSlots(pool.periodSlots),
+      m_windowSlots(pool.band.SlotsPerSecond()),
+      m_noiseMw(noiseMw),
+      m_powers(m_windowSlots, m_subchannels, vehicles) {}
+
+void EnergySensing::Record(int64_t slot, std::span<const Transmission> sent,
+                           const SlotReport& report) {
+    for (int subchannel = 0; subchannel < m_subchannels; ++subchannel) {
+        const std::span<float> byVehicle = m_powers.Write(slot, subchannel);
+        for (size_t place = 0; const float power : report.Energy(subchannel)) {
+            byVehicle[report.listeners[place++]] = power;
+        }
+        for (const Transmission& transmission : sent) {
+            byVehicle[transmission.sender] = kUnheard;
+        }
+    }
+}
+
+float EnergySensing::Heard(int vehicle, Placement place, int width) const {
+    float power = 0;
+    for (int part = 0; part < width; ++part) {
+        power += m_noiseMw + m_powers.Read(place.slot, place.subchannel + part, vehicle);
+    }
+    return power;
+}
+
+float EnergySensing::Mean(int vehicle, Placement place, int width, int64_t now) const {
+    const int64_t oldest = std::max<int64_t>(0, now - m_windowSlots);
+    float sum = 0;
+    int heard = 0;
+    int tried = 0;
+    for (int64_t slot = place.slot - m_periodSlots; slot >= oldest; slot -= m_periodSlots) {
+        ++tried;
+        if (const float power = Heard(vehicle, {slot, place.subchannel}, width); power < kUnheard) {
+            sum += power;
+            ++heard;
+        }
+    }
+    if (heard == 0) {
+        return tried > 0 ? kUnheard : m_noiseMw * static_cast<float>(width);
+    }
+    return sum / static_cast<float>(heard);
+}
+
+}  // namespace v2xgym

@@ -1,0 +1,206 @@
+#include "radio/sidelink/mac.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include <ns3/simulator.h>
+
+namespace v2xgym {
+namespace {
+
+/// Vehicles move at the end of each period, and within a long one as often as TR 37.885 has it.
+constexpr int kMovesPerSecond = 10;
+
+}  // namespace
+
+MacConfig::MacConfig(Settings& settings, Interface& interface, const Propagation& propagation)
+    : transceiver(settings),
+      traffic(settings),
+      pool(settings, traffic, transceiver),
+      attempts(1 + settings.Integer("retransmissions", 0, {0, kMaxAttempts - 1}, "",
+                                    "Blind repeats of each packet, each decoded on its own")),
+      sps(settings, pool),
+      delivery(settings, interface, propagation.cutoff),
+      medium{interface.fidelity, propagation,         transceiver,
+             pool.band,          IdealRule::kNearest, delivery.range} {}
+
+SidelinkMac::SidelinkMac(const MacConfig& config, Mobility& mobility, const Episode& episode,
+                         bool senseEnergy, Listener listener)
+    : m_config(config),
+      m_mobility(mobility),
+      m_listener(std::move(listener)),
+      m_medium(Medium::Create(config.medium, mobility, episode.seed)),
+      m_delivery(config.delivery, mobility.Count(), episode.tally),
+      m_chosen(config.pool, config.attempts, config.traffic.Periodic(), mobility.Count(),
+               episode.seed),
+      m_resources(m_chosen.Resources().begin(), m_chosen.Resources().end()),
+      m_reachedEarlier(mobility.Count()) {
+    using Kind = SpsConfig::Kind;
+    const bool anySps = config.sps.share > 0;
+    if (senseEnergy || (anySps && config.sps.kind != Kind::kMode2)) {
+        m_energy = std::make_unique<EnergySensing>(config.pool, mobility.Count(),
+                                                   config.medium.MakeDecoder().noiseMw);
+    }
+    if (anySps && config.sps.kind == Kind::kRssi) {
+        m_rssiSps =
+            std::make_unique<RssiSps>(config.sps, config.pool, *m_energy, m_chosen, episode.seed);
+    } else if (anySps) {
+        m_mode2 = std::make_unique<Mode2>(
+            config.sps, config.pool, config.attempts, config.traffic.Periodic(), mobility.Count(),
+            config.sps.kind == Kind::kMode4 ? m_energy.get() : nullptr, episode.seed);
+    }
+
+    for (int vehicle = 0; vehicle < mobility.Count(); ++vehicle) {
+        m_stations.push_back({{config.traffic, config.pool.periodSlots, episode.seed, vehicle}});
+    }
+    AssignSps(episode.seed);
+    for (int vehicle = 0; const Station& station : m_stations) {
+        // A periodic packet whose resource is chosen for each period comes as that period starts.
+        const bool inStep = config.traffic.Periodic() && !(station.runsSps && m_mode2);
+        m_events.push({inStep ? 0 : station.source.Phase(), false, vehicle++});
+    }
+}
+
+void SidelinkMac::AssignSps(uint64_t seed) {
+    Random random(seed, "sps vehicles");
+    auto left = static_cast<int>(m_stations.size());
+    auto wanted = static_cast<int>(std::lround(m_config.sps.share * left));
+    for (Station& station : m_stations) {
+        station.runsSps = random.Below(left--) < wanted;
+        wanted -= station.runsSps ? 1 : 0;
+    }
+}
+
+double SidelinkMac::Seconds(int64_t slot) const {
+    return static_cast<double>(slot) / m_config.pool.band.SlotsPerSecond();
+}
+
+void SidelinkMac::StartPeriod(std::span<const int64_t> resources) {
+    for (int vehicle = 0; const Station& station : m_stations) {
+        if (!station.runsSps) {
+            m_chosen.Choose(vehicle, static_cast<int>(resources[vehicle]));
+        }
+        ++vehicle;
+    }
+    m_periodEnd = m_now + m_config.pool.periodSlots;
+    m_listenerSlots = 0;
+    PlanMove();
+    Tick();
+}
+
+/// Runs at the start of each slot in which something happens.
+void SidelinkMac::Tick() {
+    const Band& band = m_config.pool.band;
+    if (!m_onAir.empty()) {
+        Conclude(m_now - 1);
+    }
+    if (m_now == m_nextMove) {
+        m_mobility.MoveTo(Seconds(m_now));
+        m_medium->VehiclesMoved();
+        if (m_now == m_periodEnd) {
+            m_delivery.EndStep(m_listenerSlots * band.subchannels);
+            ns3::Simulator::Stop();
+            return;
+        }
+        PlanMove();
+    }
+
+    while (m_events.top().slot == m_now) {
+        const Event event = m_events.top();
+        m_events.pop();
+        event.sends ? OnTurn(event.vehicle) : OnPacket(event.vehicle);
+    }
+    int64_t next = std::min(m_events.top().slot, m_nextMove);
+    if (!m_onAir.empty()) {
+        m_medium->Send(m_now, m_onAir);
+        next = m_now + 1;
+    }
+    ns3::Simulator::Schedule(ns3::NanoSeconds((next - m_now) * band.SlotNanoseconds()),
+                             &SidelinkMac::Tick, this);
+    m_now = next;
+}
+
+void SidelinkMac::PlanMove() {
+    const Pool& pool = m_config.pool;
+    m_nextMove = std::min(m_periodEnd, m_now + (pool.band.SlotsPerSecond() / kMovesPerSecond));
+    const int64_t poolEnd = m_periodEnd - pool.periodSlots + pool.Slots();
+    const int64_t poolSlots = std::max<int64_t>(0, std::min(m_nextMove, poolEnd) - m_now);
+    m_listenerSlots += static_cast<double>(
+        poolSlots * std::ranges::count_if(m_mobility.Vehicles(), &Vehicle::Present));
+}
+
+void SidelinkMac::OnPacket(int vehicle) {
+    Station& station = m_stations[vehicle];
+    const TrafficSource::Packet packet = station.source.Next();
+    m_events.push({m_now + packet.untilNext, false, vehicle});
+    if (!m_mobility.Vehicles()[vehicle].Present()) {
+        return;
+    }
+    Scheduler* scheduler = &m_chosen;
+    if (station.runsSps) {
+        scheduler = m_mode2 ? static_cast<Scheduler*>(m_mode2.get()) : m_rssiSps.get();
+    }
+    station.format = &m_config.pool.formats[packet.size];
+    station.grant = scheduler->Schedule(vehicle, station.format->width, m_now);
+    station.attempt = 0;
+    station.reached.clear();
+    m_resources[vehicle] = m_config.pool.ResourceAt(station.grant.places[0]);
+    m_events.push({station.grant.places[0].slot, true, vehicle});
+}
+
+void SidelinkMac::OnTurn(int vehicle) {
+    // A vehicle that has left takes its packet with it.
+    if (const Station& station = m_stations[vehicle]; m_mobility.Vehicles()[vehicle].Present()) {
+        m_onAir.push_back({vehicle, station.grant.places[station.attempt].subchannel,
+                           m_config.transceiver.powerMw, station.format});
+    }
+}
+
+void SidelinkMac::Conclude(int64_t slot) {
+    const SlotReport& report = m_medium->Collect();
+    m_delivery.CountEnergy(report, m_onAir, m_config.pool.band.subchannels);
+    if (m_energy) {
+        m_energy->Record(slot, m_onAir, report);
+    }
+    for (size_t index = 0; const Transmission& sent : m_onAir) {
+        const Reception& reception = report.receptions[index++];
+        Station& station = m_stations[sent.sender];
+        if (m_mode2) {
+            m_mode2->Sense(station.grant, station.attempt, *sent.format, reception);
+        }
+        if (m_listener) {
+            m_listener(sent.sender, reception);
+        }
+        if (++station.attempt == station.grant.count) {
+            Account(sent.sender, slot, reception);
+        } else {
+            reception.AppendDelivered(station.reached);
+            m_events.push({station.grant.places[station.attempt].slot, true, sent.sender});
+        }
+    }
+    m_onAir.clear();
+}
+
+/// A packet is delivered if any attempt was; a loss has the cause of the last one.
+void SidelinkMac::Account(int sender, int64_t slot, const Reception& reception) {
+    const std::vector<int32_t>& reached = m_stations[sender].reached;
+    Reception whole = reception;
+    if (!reached.empty()) {
+        for (const int32_t receiver : reached) {
+            m_reachedEarlier[receiver] = 1;
+        }
+        m_packetOutcomes.assign(reception.outcome.begin(), reception.outcome.end());
+        for (size_t link = 0; Outcome& outcome : m_packetOutcomes) {
+            const bool earlier = m_reachedEarlier[reception.receivers[link++]] != 0;
+            outcome = earlier && outcome != kNoLink ? kDelivered : outcome;
+        }
+        for (const int32_t receiver : reached) {
+            m_reachedEarlier[receiver] = 0;
+        }
+        whole.outcome = m_packetOutcomes;
+    }
+    m_delivery.CountPacket(sender, Seconds(slot), whole);
+}
+
+}  // namespace v2xgym

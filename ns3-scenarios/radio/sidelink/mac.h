@@ -1,0 +1,99 @@
+// The sidelink MAC of all vehicles. It is the same at every fidelity.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <queue>
+#include <span>
+#include <vector>
+
+#include "radio/sidelink/chosen_resource.h"
+#include "radio/sidelink/delivery.h"
+#include "radio/sidelink/mode2.h"
+#include "radio/sidelink/rssi_sps.h"
+
+namespace v2xgym {
+
+struct MacConfig {
+    MacConfig(Settings& settings, Interface& interface, const Propagation& propagation);
+
+    Transceiver transceiver;
+    Traffic traffic;
+    Pool pool;
+    int attempts;
+    SpsConfig sps;
+    DeliveryMetrics delivery;
+    MediumConfig medium;
+};
+
+class SidelinkMac {
+  public:
+    /// Told of each transmission at the end of its slot. A repeat may reach a receiver again.
+    using Listener = std::function<void(int sender, const Reception&)>;
+
+    /// With `senseEnergy`, Energy() is kept even if no scheduler needs it.
+    SidelinkMac(const MacConfig& config, Mobility& mobility, const Episode& episode,
+                bool senseEnergy, Listener listener);
+
+    /// Starts a period, in which the vehicles that do not run SPS use the given resources. The MAC
+    /// moves the vehicles, and stops ns-3's clock when the period ends.
+    void StartPeriod(std::span<const int64_t> resources);
+
+    [[nodiscard]] int64_t Now() const { return m_now; }
+    [[nodiscard]] bool RunsSps(int vehicle) const { return m_stations[vehicle].runsSps; }
+    /// The resource of each vehicle's latest packet; before the first, a random one.
+    [[nodiscard]] std::span<const int> Resources() const { return m_resources; }
+    [[nodiscard]] const DeliveryCounter& Delivery() const { return m_delivery; }
+    [[nodiscard]] const EnergySensing& Energy() const { return *m_energy; }
+
+  private:
+    /// A packet's deadline comes before the next packet does, so a vehicle has one at a time.
+    struct Station {
+        TrafficSource source;
+        bool runsSps = false;
+        const TransportFormat* format = nullptr;
+        Grant grant{};
+        int attempt = 0;
+        std::vector<int32_t> reached{};  ///< by the packet's earlier attempts
+    };
+
+    struct Event {
+        int64_t slot;
+        bool sends;  ///< or else a packet comes, which is handled first
+        int vehicle;
+        auto operator<=>(const Event&) const = default;
+    };
+
+    void AssignSps(uint64_t seed);
+    void Tick();
+    void PlanMove();
+    void OnPacket(int vehicle);
+    void OnTurn(int vehicle);
+    void Conclude(int64_t slot);
+    void Account(int sender, int64_t slot, const Reception& reception);
+    [[nodiscard]] double Seconds(int64_t slot) const;
+
+    const MacConfig& m_config;
+    Mobility& m_mobility;
+    Listener m_listener;
+    std::unique_ptr<Medium> m_medium;
+    DeliveryCounter m_delivery;
+    std::unique_ptr<EnergySensing> m_energy;
+    ChosenResource m_chosen;
+    std::unique_ptr<RssiSps> m_rssiSps;
+    std::unique_ptr<Mode2> m_mode2;
+
+    std::vector<Station> m_stations;
+    std::vector<int> m_resources;
+    std::priority_queue<Event, std::vector<Event>, std::greater<>> m_events;
+    std::vector<Transmission> m_onAir;
+    int64_t m_now = 0;
+    int64_t m_periodEnd = 0;
+    int64_t m_nextMove = 0;
+    double m_listenerSlots = 0;  ///< pool slots of this period so far, times the vehicles in them
+    std::vector<uint8_t> m_reachedEarlier;  ///< by receiver; zero between packets
+    std::vector<Outcome> m_packetOutcomes;
+};
+
+}  // namespace v2xgym

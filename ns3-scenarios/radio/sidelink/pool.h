@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/settings.h"
+#include "radio/phy/transport_format.h"
+#include "radio/sidelink/traffic.h"
+
+namespace v2xgym {
+
+/// A slot, counted from the episode's start, and the first subchannel used in it.
+struct Placement {
+    int64_t slot;
+    int subchannel;
+};
+
+/// The sidelink resource pool, and how each size of packet is sent in it.
+///
+/// A resource is a slot of the period and a first subchannel. They are numbered slot by slot, and
+/// the pool is the first `resources` of them.
+struct Pool {
+    Pool(Settings& settings, const Traffic& traffic, const Transceiver& transceiver);
+
+    [[nodiscard]] int SlotOf(int resource) const { return resource / positions; }
+    [[nodiscard]] int SubchannelOf(int resource) const { return resource % positions; }
+    [[nodiscard]] int Slots() const { return SlotOf(resources - 1) + 1; }
+
+    /// The first occurrence of a resource that is not before slot `now`.
+    [[nodiscard]] Placement Next(int resource, int64_t now) const {
+        const int64_t wait = (SlotOf(resource) - (now % periodSlots) + periodSlots) % periodSlots;
+        return {now + wait, SubchannelOf(resource)};
+    }
+
+    /// At least `resources` for a place outside the pool.
+    [[nodiscard]] int ResourceAt(Placement place) const {
+        return (static_cast<int>(place.slot % periodSlots) * positions) + place.subchannel;
+    }
+
+    [[nodiscard]] double PeriodSeconds() const {
+        return static_cast<double>(periodSlots) / band.SlotsPerSecond();
+    }
+
+    Band band;
+    int periodSlots;
+    std::vector<TransportFormat> formats;  ///< for each of the traffic's sizes
+    int narrowest;                         ///< of the formats, in subchannels
+    int widest;
+    int positions;  ///< first subchannels that a slot offers
+    int resources;
+};
+
+}  // namespace v2xgym

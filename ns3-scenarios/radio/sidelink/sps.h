@@ -1,0 +1,47 @@
+// What the kinds of semi-persistent scheduling (SPS) have in common.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/random.h"
+#include "core/settings.h"
+#include "radio/sidelink/pool.h"
+
+namespace v2xgym {
+
+struct SpsConfig {
+    enum class Kind : uint8_t {
+        kRssi,   ///< the sidelink study's baseline: by sensed power alone
+        kMode2,  ///< TS 38.214 8.1.4: by decoded reservations
+        kMode4,  ///< the same, and then the quietest of what remains, as in LTE
+    };
+
+    SpsConfig(Settings& settings, const Pool& pool);
+
+    /// How many packets a resource is used for (TS 38.321 5.22.1.1).
+    [[nodiscard]] int DrawCounter(Random& random) const {
+        return random.Between(5 * counterScale, 15 * counterScale);
+    }
+
+    /// How many of `total` resources must stay candidates.
+    [[nodiscard]] size_t Needed(size_t total) const;
+
+    double share;
+    Kind kind;
+    float thresholdMw;
+    double candidateShare;
+    double keepProbability;
+    int counterScale;
+};
+
+struct Candidate {
+    Placement place;
+    float powerMw;
+};
+
+/// Drops the candidates above the threshold, after raising it in steps of 3 dB until at least
+/// `needed` remain. There must be that many, all finite.
+void KeepQuiet(std::vector<Candidate>& candidates, float thresholdMw, size_t needed);
+
+}  // namespace v2xgym

@@ -1,0 +1,57 @@
+// What the vehicles learn of each other from the messages that they decode.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/settings.h"
+#include "radio/medium/medium.h"
+#include "scenarios/sidelink/neighbour_table.h"
+
+namespace v2xgym {
+
+struct AwarenessConfig {
+    enum class View : uint8_t { kPaper, kTracked };
+
+    /// Where speeds never change, entries need not expire.
+    AwarenessConfig(Settings& settings, double stepSeconds, bool constantSpeeds);
+
+    View view;
+    int bins;
+    float radius;
+    int relayed;
+    int32_t lifetime;  ///< of an entry, in steps
+    float stepSeconds;
+};
+
+class Awareness {
+  public:
+    Awareness(const AwarenessConfig& config, const Surface& surface, int vehicles);
+
+    /// `vehicles` is what each says of itself during the step, and must stay valid that long.
+    void StartStep(int32_t step, std::span<const Vehicle> vehicles);
+
+    /// Gives the sender's message to those who decoded it. It carries what the sender knows now,
+    /// so news can travel several hops within a step.
+    void Spread(int sender, const Reception& reception);
+
+    /// Writes the shares of the known vehicles that lie in each bin of signed distance.
+    void Histogram(int vehicle, std::span<float> bins);
+
+  private:
+    [[nodiscard]] int32_t Oldest() const { return m_step - m_config.lifetime; }
+    void Compose(int sender);
+
+    const AwarenessConfig& m_config;
+    Surface m_surface;
+    std::vector<NeighbourTable> m_tables;
+    int32_t m_step = 0;
+    std::span<const Vehicle> m_vehicles;
+    std::vector<Neighbour> m_message;
+    std::vector<int32_t> m_receivers;
+    std::vector<int32_t> m_binOf;
+    std::vector<int32_t> m_counts;
+};
+
+}  // namespace v2xgym

@@ -1,0 +1,220 @@
+// Distributed resource selection: in every period, each vehicle picks where to broadcast.
+
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include "core/registry.h"
+#include "mobility/road.h"
+#include "radio/sidelink/mac.h"
+#include "radio/vector_math.h"
+#include "scenarios/sidelink/awareness.h"
+#include "scenarios/sidelink/presets.h"
+#include "scenarios/sidelink/reward.h"
+
+namespace v2xgym {
+namespace {
+
+/// A policy has settled when no vehicle is penalised in this many steps running.
+constexpr int kSettledSteps = 10;
+
+Propagation ReadPropagation(Settings& settings, const Road& road) {
+    Propagation propagation(
+        settings, road.layout == Road::Layout::kUrban ? PathLoss::kUrban : PathLoss::kHighway);
+    propagation.truckShare = road.TruckShare();
+    return propagation;
+}
+
+class Sidelink : public Scenario {
+  public:
+    struct Config {
+        Config(Settings& settings, Interface& interface)
+            : road(settings),
+              mac(settings, interface, ReadPropagation(settings, road)),
+              awareness(settings, mac.pool.PeriodSeconds(),
+                        road.layout == Road::Layout::kLine && road.trace.Empty()),
+              reward(settings),
+              slotCodes(mac.pool.Slots()),
+              subchannelCodes(mac.pool.positions > 1 ? mac.pool.positions : 0) {
+            const int vehicles = road.vehicles;
+            interface.agents = vehicles;
+            interface.agentName = "vehicle";
+            interface.observationSize = slotCodes + subchannelCodes + awareness.bins;
+            interface.actions = mac.pool.resources;
+            interface.naturalSteps = road.trace.Steps(mac.pool.PeriodSeconds());
+            if (reward.kind == RewardConfig::Kind::kPaper) {
+                settling = interface.AddMetric(
+                    {"settling_steps", "steps",
+                     "Steps before the first ten in a row without a negative reward; the "
+                     "episode's length if there are none"});
+            }
+            position = interface.AddMeasurement(
+                {"position", "m", "Each vehicle's x and y for the coming step", {vehicles, 2}});
+            velocity = interface.AddMeasurement({"velocity", "m/s", "Likewise", {vehicles, 2}});
+            resource = interface.AddMeasurement(
+                {"resource", "", "The resource of its latest packet; -1 if absent", {vehicles}});
+            runsSps = interface.AddMeasurement({"runs_sps", "", "1 if it runs SPS", {vehicles}});
+            prr = interface.AddMeasurement(
+                {"prr", "", "The share of its neighbours that it reached in the step", {vehicles}});
+            sinr = interface.AddMeasurement(
+                {"sinr",
+                 "",
+                 "Linear SINR in the step by sender and receiver; 0 if not measured",
+                 {vehicles, vehicles}});
+            sensedPower = interface.AddMeasurement(
+                {"sensed_power",
+                 "dBm",
+                 "What each vehicle heard on each resource in the step; its own power if sending",
+                 {vehicles, mac.pool.resources}});
+        }
+
+        Road road;
+        MacConfig mac;
+        AwarenessConfig awareness;
+        RewardConfig reward;
+        /// The previous resource is observed as a one-hot slot, then a one-hot first subchannel.
+        int slotCodes;
+        int subchannelCodes;
+        MetricId settling;
+        int position, velocity, resource, runsSps, prr, sinr, sensedPower;
+    };
+
+    Sidelink(const Config& config, const Episode& episode)
+        : m_config(config),
+          m_tally(episode.tally),
+          m_mobility(config.road.Build(episode.seed)),
+          m_mac(config.mac, *m_mobility, episode, episode.Wants(config.sensedPower),
+                [this](int sender, const Reception& reception) { Hear(sender, reception); }),
+          m_paperReward(config.reward, m_mobility->GetSurface(), config.mac.pool.resources) {
+        if (episode.observed) {
+            m_awareness = std::make_unique<Awareness>(config.awareness, m_mobility->GetSurface(),
+                                                      m_mobility->Count());
+        }
+        if (episode.Wants(config.sinr)) {
+            m_sinr.resize(static_cast<size_t>(m_mobility->Count()) * m_mobility->Count());
+        }
+        StartStep();
+    }
+
+    void Act(std::span<const int64_t> actions) override {
+        std::ranges::fill(m_sinr, 0.0F);
+        m_mac.StartPeriod(actions);
+    }
+
+    Ending Conclude(std::span<double> rewards) override {
+        if (m_config.reward.kind == RewardConfig::Kind::kPrr) {
+            std::ranges::copy(m_mac.Delivery().Ratios(), rewards.begin());
+        } else {
+            m_paperReward.Pay(m_vehicles, m_mac.Resources(), rewards);
+            if (!Settled() && std::ranges::min(rewards) < 0) {
+                m_calmSince = m_step + 1;
+            }
+        }
+        ++m_step;
+        StartStep();
+        return Ending::kRunning;
+    }
+
+    void Observe(std::span<float> observations) override {
+        const Pool& pool = m_config.mac.pool;
+        const size_t size = observations.size() / m_vehicles.size();
+        for (int id = 0; id < m_mobility->Count(); ++id) {
+            if (m_vehicles[id].Present()) {
+                const std::span<float> own = observations.subspan(id * size, size);
+                const int resource = m_mac.Resources()[id];
+                own[pool.SlotOf(resource)] = 1;
+                if (m_config.subchannelCodes > 0) {
+                    own[m_config.slotCodes + pool.SubchannelOf(resource)] = 1;
+                }
+                m_awareness->Histogram(id, own.last(m_config.awareness.bins));
+            }
+        }
+    }
+
+    void Measure(int measurement, std::span<double> values) override {
+        if (measurement == m_config.sinr) {
+            std::ranges::copy(m_sinr, values.begin());
+            return;
+        }
+        const size_t size = values.size() / m_vehicles.size();
+        for (int id = 0; id < m_mobility->Count(); ++id) {
+            MeasureVehicle(measurement, id, values.subspan(id * size, size));
+        }
+    }
+
+    [[nodiscard]] Presence PresenceOf(int agent) const override {
+        return m_vehicles[agent].presence;
+    }
+
+    void Finish() override {
+        if (m_config.reward.kind == RewardConfig::Kind::kPaper) {
+            m_tally.Add(m_config.settling, Settled() ? m_calmSince : m_step);
+        }
+    }
+
+  private:
+    [[nodiscard]] bool Settled() const { return m_step - m_calmSince >= kSettledSteps; }
+
+    void StartStep() {
+        m_vehicles.assign(m_mobility->Vehicles().begin(), m_mobility->Vehicles().end());
+        if (m_awareness) {
+            m_awareness->StartStep(m_step, m_vehicles);
+        }
+    }
+
+    void Hear(int sender, const Reception& reception) {
+        if (m_awareness) {
+            m_awareness->Spread(sender, reception);
+        }
+        for (size_t link = 0; !m_sinr.empty() && link < reception.outcome.size(); ++link) {
+            if (reception.outcome[link] != kNoLink) {
+                m_sinr[(sender * m_vehicles.size()) + reception.receivers[link]] =
+                    reception.sinr[link];
+            }
+        }
+    }
+
+    void MeasureVehicle(int measurement, int id, std::span<double> values) const {
+        const Vehicle& vehicle = m_vehicles[id];
+        const bool present = vehicle.Present();
+        if (measurement == m_config.position && present) {
+            values[0] = vehicle.x + m_mobility->GetSurface().originX;
+            values[1] = vehicle.y + m_mobility->GetSurface().originY;
+        } else if (measurement == m_config.velocity && present) {
+            values[0] = vehicle.vx;
+            values[1] = vehicle.vy;
+        } else if (measurement == m_config.resource) {
+            values[0] = present ? m_mac.Resources()[id] : -1;
+        } else if (measurement == m_config.runsSps) {
+            values[0] = m_mac.RunsSps(id) ? 1 : 0;
+        } else if (measurement == m_config.prr) {
+            values[0] = m_mac.Delivery().Ratios()[id];
+        } else if (measurement == m_config.sensedPower) {
+            const Pool& pool = m_config.mac.pool;
+            const int64_t start = std::max<int64_t>(0, m_mac.Now() - pool.periodSlots);
+            for (int resource = 0; double& value : values) {
+                const float heard =
+                    m_mac.Energy().Heard(id, pool.Next(resource++, start), pool.narrowest);
+                value = ToDb(std::min(heard, m_config.mac.transceiver.powerMw));
+            }
+        }
+    }
+
+    const Config& m_config;
+    Tally& m_tally;
+    std::unique_ptr<Mobility> m_mobility;
+    SidelinkMac m_mac;
+    PaperReward m_paperReward;
+    std::unique_ptr<Awareness> m_awareness;
+    std::vector<Vehicle> m_vehicles;  ///< as they were when the step's actions were chosen
+    std::vector<float> m_sinr;
+    int32_t m_step = 0;
+    int32_t m_calmSince = 0;
+};
+
+const bool kRegistered = Register<Sidelink>(
+    "sidelink", "Each vehicle picks the NR sidelink resource for its next broadcast.",
+    SidelinkPresets());
+
+}  // namespace
+}  // namespace v2xgym
