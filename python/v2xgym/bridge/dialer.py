@@ -10,9 +10,9 @@ import zmq
 from v2xgym.bridge.address import Address
 from v2xgym.bridge.local import configure
 from v2xgym.bridge.messages import MAX_MESSAGE_BYTES, SimInitAck, decode
-from v2xgym.bridge.monitor import Monitor
 from v2xgym.bridge.server import converse
 from v2xgym.bridge.simulation import Request
+from v2xgym.bridge.sockets import Monitor
 from v2xgym.bridge.stock.episode import greeting, play_episode
 from v2xgym.errors import ProtocolError, SimulatorError, SimulatorTimeoutError
 

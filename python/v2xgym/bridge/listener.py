@@ -9,7 +9,7 @@ import zmq
 
 from v2xgym.bridge.address import Address
 from v2xgym.bridge.messages import MAX_MESSAGE_BYTES
-from v2xgym.bridge.monitor import Monitor
+from v2xgym.bridge.sockets import Monitor, quick_send
 from v2xgym.errors import SimulatorError
 
 _PATIENCE_MS = 100
@@ -48,8 +48,7 @@ class Listener:
             self.close()
             raise SimulatorError(f"Could not listen on {address.endpoint}: {error}") from error
         self.endpoint = socket.getsockopt_string(zmq.LAST_ENDPOINT)
-        # The backend's method: pyzmq's wrapper around it costs a microsecond a frame.
-        self._send = zmq.backend.Socket.send.__get__(socket)
+        self._send = quick_send(socket)
         self._receive = socket.recv
 
     def send(self, peer: bytes, payload: bytes) -> None:

@@ -53,7 +53,8 @@ class WorkerPool:
         try:
             if len(self._readers) > 1:
                 return self._advance_all(actions, resets, seeds)
-            return self._readers[0].read(self._peers.ask(self._encode(0, actions, resets, seeds)))
+            reply = self._peers.ask(self._encode(0, actions, resets, seeds))
+            return self._readers[0].read(reply, actions != b"")
         except (ActionError, StateError):  # refused, so nothing has changed
             raise
         except BaseException:
@@ -118,20 +119,18 @@ class WorkerPool:
             raise SettingError("The new simulator's settings differ from those of the last one.")
 
     def _encode(self, index: int, actions: bytes, resets: bytes, seeds: bytes) -> bytes:
-        if seeds:
-            self._last_seeds[index] = seeds
-            message = EnvActMsg(actions=actions, resetWorlds=resets, resetSeeds=seeds)
-        else:
-            message = EnvActMsg(actions=actions)
-        payload: bytes = message.SerializeToString()
-        return payload
+        if actions and not seeds:
+            return self._readers[index].plain.action_header + actions
+        self._last_seeds[index] = seeds or self._last_seeds[index]
+        message = EnvActMsg(actions=actions, resetWorlds=resets, resetSeeds=seeds)
+        return bytes(message.SerializeToString())
 
     def _advance_all(self, actions: bytes, resets: bytes, seeds: bytes) -> State:
         requests = self._share_out(actions, resets, seeds)
         for index, payload in requests.items():
             self._peers.send(index, payload)
         replies = zip(requests, self._peers.gather(list(requests)), strict=True)
-        states = [self._readers[index].read(reply) for index, reply in replies]
+        states = [self._readers[index].read(reply, actions != b"") for index, reply in replies]
         observations, rewards, endings, measurements, tallies = zip(*states, strict=True)
         join = b"".join
         joined = [join(parts) for parts in zip(*measurements, strict=True)]

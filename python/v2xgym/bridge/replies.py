@@ -7,6 +7,7 @@ import pydantic
 
 from v2xgym.bridge.interface import Interface
 from v2xgym.bridge.messages import MAX_MESSAGE_BYTES, EnvStateMsg, decode, decode_failure
+from v2xgym.bridge.plain_step import PlainStep
 from v2xgym.bridge.simulation import RUNNING, Request, State
 from v2xgym.errors import ProtocolError
 
@@ -23,7 +24,7 @@ def read_interface(payload: bytes) -> Interface:
     if not (
         0 < interface.agents <= MAX_AGENTS
         and 0 < interface.actions < 1 << 31
-        and min(sizes) >= 0
+        and all(0 <= size < 1 << 31 for size in sizes)
         and interface.observation_low <= interface.observation_high
     ):
         raise ProtocolError("The simulator described spaces that cannot exist.")
@@ -35,27 +36,26 @@ class StateReader:
 
     def __init__(self, request: Request, interface: Interface) -> None:
         shapes = request.reported(interface).values()
-        floats = interface.agents * interface.observation_size if request.observe else 0
-        self._worlds = worlds = request.worlds
-        self._sizes = (4 * floats * worlds, 8 * worlds, worlds)
-        self._measurement_sizes = [8 * math.prod(shape) * worlds for shape in shapes]
+        self._measurement_sizes = [8 * math.prod(shape) * request.worlds for shape in shapes]
         self._tally_size = 16 * max((span.stop for span in interface.columns.values()), default=0)
-        if sum(self._sizes) + sum(self._measurement_sizes) > MAX_MESSAGE_BYTES:
+        self.plain = PlainStep(request, interface)
+        if sum(self.plain.sizes) + sum(self._measurement_sizes) > MAX_MESSAGE_BYTES:
             raise ProtocolError("The simulator described states too large for a message.")
 
-    def read(self, payload: bytes) -> State:
-        reply = decode(EnvStateMsg, payload)
-        observations, rewards, endings = reply.observations, reply.rewards, reply.endings
-        if (len(observations), len(rewards), len(endings)) == self._sizes:
-            measurements = list(reply.measurements) if self._measurement_sizes else ()
-            if not self._measurement_sizes or [*map(len, measurements)] == self._measurement_sizes:
-                ended = self._worlds - endings.count(RUNNING)
-                tallies = reply.tallies if ended else b""
-                # After a partial reset, the worlds that ended earlier bring no tally.
-                if len(tallies) in (0, ended * self._tally_size):
-                    return observations, rewards, endings, measurements, tallies
-        _answer(payload)
-        raise ProtocolError("The simulator's state does not have the sizes that it declared.")
+    def read(self, payload: bytes, stepped: bool) -> State:
+        if not self._measurement_sizes and (state := self.plain.read_state(payload)):
+            return state
+        reply = _answer(payload)
+        arrays = observations, rewards, endings = reply.observations, reply.rewards, reply.endings
+        measurements, tallies = list(reply.measurements), reply.tallies
+        ended = len(endings) - endings.count(RUNNING) if stepped else 0
+        if (
+            tuple(map(len, arrays)) != self.plain.sizes
+            or list(map(len, measurements)) != self._measurement_sizes
+            or len(tallies) != ended * self._tally_size
+        ):
+            raise ProtocolError("The simulator's state does not have the sizes that it declared.")
+        return observations, rewards, endings, measurements, tallies
 
 
 def _answer(payload: bytes) -> Any:

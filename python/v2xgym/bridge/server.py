@@ -7,6 +7,7 @@ from typing import Protocol
 from v2xgym.bridge import messages
 from v2xgym.bridge.local import LocalSimulation
 from v2xgym.bridge.messages import EnvActMsg, EnvStateMsg, SimInitAck, decode
+from v2xgym.bridge.plain_step import PlainStep
 from v2xgym.bridge.simulation import Request
 from v2xgym.errors import SettingError
 
@@ -36,7 +37,7 @@ def converse(link: Link, answer: bytes, offer: Request | None = None) -> None:
         answer = link.recv()
     with closing(simulation):
         link.send(messages.encode_interface(simulation.interface))
-        _answer_requests(link, simulation)
+        _answer_requests(link, simulation, PlainStep(request, simulation.interface))
 
 
 def _within(offer: Request, request: Request) -> Request:
@@ -49,22 +50,21 @@ def _within(offer: Request, request: Request) -> Request:
     )
 
 
-def _answer_requests(link: Link, simulation: LocalSimulation) -> None:
+def _answer_requests(link: Link, simulation: LocalSimulation, plain: PlainStep) -> None:
     while True:
         payload = link.recv()
         try:
-            act = decode(EnvActMsg, payload)
-            if act.stopSimReq:
-                return
-            observations, rewards, endings, measurements, tallies = simulation.advance(
-                act.actions, act.resetWorlds, act.resetSeeds
-            )
-            state = EnvStateMsg(observations=observations, rewards=rewards, endings=endings)
-            if measurements:
-                state.measurements.extend(measurements)
-            if tallies:
-                state.tallies = tallies
-            reply = state.SerializeToString()
+            if actions := plain.read_actions(payload):
+                state = simulation.advance(actions, b"", b"")
+            else:
+                act = decode(EnvActMsg, payload)
+                if act.stopSimReq:
+                    return
+                state = simulation.advance(act.actions, act.resetWorlds, act.resetSeeds)
+            observations, rewards, endings, measurements, tallies = state
+            reply = plain.write_state(observations, rewards, endings)
+            if measurements or tallies:  # to protobuf, two messages in a row are one
+                reply += EnvStateMsg(measurements=measurements, tallies=tallies).SerializeToString()
         except Exception as error:
             reply = messages.encode_failure(error)
         link.send(reply)

@@ -2,6 +2,7 @@
 
 import importlib.util
 import sys
+import types
 
 
 def main(endpoint: str, name: str) -> None:
@@ -15,6 +16,7 @@ def main(endpoint: str, name: str) -> None:
 
     from v2xgym.bridge.messages import MAX_MESSAGE_BYTES, PROTOCOL_VERSION, SimInitMsg
     from v2xgym.bridge.server import converse
+    from v2xgym.bridge.sockets import quick_send
 
     with zmq.Context() as context, context.socket(zmq.REQ) as socket:
         socket.routing_id = name.encode()
@@ -22,7 +24,7 @@ def main(endpoint: str, name: str) -> None:
         socket.linger = 0
         socket.connect(endpoint)
         socket.send(SimInitMsg(protocolVersion=PROTOCOL_VERSION).SerializeToString())
-        converse(socket, socket.recv())
+        converse(types.SimpleNamespace(send=quick_send(socket), recv=socket.recv), socket.recv())
 
 
 if __name__ == "__main__":

@@ -1,13 +1,19 @@
-"""What happens to a socket's connections, which ZeroMQ otherwise keeps to itself."""
+"""Additions to pyzmq's sockets."""
 
-from collections.abc import Iterator
+import types
+from collections.abc import Callable, Iterator
 
 import zmq
 from zmq.utils.monitor import parse_monitor_message
 
 
+def quick_send(socket: "zmq.Socket[bytes]") -> Callable[..., object]:
+    """`socket.send` without the Python wrapper, whose draft options we do not use."""
+    return types.MethodType(zmq.backend.Socket.send, socket)
+
+
 class Monitor:
-    """It is closed with the socket's context, which must have no other monitor."""
+    """What happens to a socket's connections. It closes with the context, which holds only one."""
 
     def __init__(self, socket: "zmq.Socket[bytes]", events: int) -> None:
         socket.monitor("inproc://monitor", events)
