@@ -106,6 +106,9 @@ class Scenario {
 
     [[nodiscard]] virtual Presence PresenceOf(int /*agent*/) const { return Presence::kPresent; }
 
+    /// The warm-up is over and the tally is cleared: forgets any counts kept outside it.
+    virtual void StartMeasuring() {}
+
     /// The episode is over: adds the metrics that are not kept step by step.
     virtual void Finish() {}
 };

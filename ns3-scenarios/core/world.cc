@@ -23,6 +23,7 @@ void World::Step(std::span<const int64_t> actions) {
     m_clock.Select();
     if (m_steps == m_blueprint.warmupSteps) {
         m_tally.Clear();
+        m_scenario->StartMeasuring();
     }
     // Acting inside an event lets any thread step the world: ns-3 aborts on Schedule from a thread
     // other than the one that last called Run, but allows ScheduleWithContext.

@@ -77,6 +77,14 @@ class Mobility {
     [[nodiscard]] std::span<const Vehicle> Vehicles() const { return m_vehicles; }
     [[nodiscard]] const Surface& GetSurface() const { return m_surface; }
 
+    /// Writes a vehicle's x and y in the user's coordinates, unless it is absent.
+    void WritePosition(int id, std::span<double> xy) const {
+        if (const Vehicle& vehicle = m_vehicles[id]; vehicle.Present()) {
+            xy[0] = vehicle.x + m_surface.originX;
+            xy[1] = vehicle.y + m_surface.originY;
+        }
+    }
+
   protected:
     std::vector<Vehicle> m_vehicles;
 

@@ -63,12 +63,14 @@ Trace::Trace(std::span<const double> rows) {
                    sample.time < m_tracks.back().back().time) {
             throw SettingError("A trace's samples must be sorted by vehicle and then by time.");
         }
-        if (!std::isfinite(sample.time) || sample.x > kMaxExtent || sample.y > kMaxExtent) {
+        if (!std::isfinite(sample.time) || std::isinf(rows[row + 2] + rows[row + 3]) ||
+            sample.x > kMaxExtent || sample.y > kMaxExtent) {
             throw SettingError(Text("A trace's times must be finite, and its positions within ",
                                     kMaxExtent / 1000, " km of each other."));
         }
         m_tracks.back().push_back(sample);
         m_seconds = std::max(m_seconds, sample.time);
+        m_extent = {std::fmax(m_extent.x, sample.x), std::fmax(m_extent.y, sample.y)};
     }
 }
 
@@ -77,8 +79,8 @@ double Trace::Steps(double stepSeconds) const {
 }
 
 TracePlayback::TracePlayback(const Trace& trace, std::span<const float> antennaHeights)
-    : Mobility(trace.GetSurface(), trace.Vehicles()) {
-    for (int index = 0; index < trace.Vehicles(); ++index) {
+    : Mobility(trace.GetSurface(), static_cast<int>(antennaHeights.size())) {
+    for (int index = 0; index < Count(); ++index) {
         m_vehicles[index].antennaHeight = antennaHeights[index];
         m_remaining.push_back(trace.Track(index));
     }

@@ -24,11 +24,13 @@ class Trace {
     [[nodiscard]] std::span<const Sample> Track(int vehicle) const { return m_tracks[vehicle]; }
     /// How many whole steps it lasts, but at least one; 0 if it is empty.
     [[nodiscard]] double Steps(double stepSeconds) const;
+    [[nodiscard]] const Offset& Extent() const { return m_extent; }
     [[nodiscard]] const Surface& GetSurface() const { return m_surface; }
 
   private:
     std::vector<std::vector<Sample>> m_tracks;
     double m_seconds = 0;
+    Offset m_extent{};
     Surface m_surface;
 };
 
@@ -36,6 +38,7 @@ class Trace {
 /// straight line between samples.
 class TracePlayback : public Mobility {
   public:
+    /// Plays as many of its vehicles as there are heights.
     TracePlayback(const Trace& trace, std::span<const float> antennaHeights);
     void MoveTo(double seconds) final;
 

@@ -17,7 +17,7 @@ Propagation::Propagation(Settings& settings, PathLoss usual)
       carrierGhz(settings.Real("carrier_ghz", 5.9, {0.5, 100}, "GHz", "Carrier frequency")),
       shadowing(settings.Flag("shadowing", true, "Log-normal shadowing, correlated over distance")),
       fading(settings.Flag("fading", true, "Rice or Rayleigh fading for each slot and subchannel")),
-      cutoff(settings.Real("cutoff_m", 1000, {10, 1e5}, "m",
+      cutoff(settings.Real("cutoff_m", 1000, {10, kMaxCutoff}, "m",
                            "Beyond this distance a signal is left out, also as interference")) {}
 
 PathLossFormula::PathLossFormula(const Propagation& propagation)

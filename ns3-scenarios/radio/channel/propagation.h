@@ -17,6 +17,7 @@ enum LinkState : int32_t { kLos, kNlosv, kNlos };  // NOLINT(performance-enum-si
 
 /// The formulas have no lower bound of their own, and diverge at 0.
 constexpr float kLeastDistance = 1;
+constexpr double kMaxCutoff = 1e5;
 
 struct Propagation {
     Propagation(Settings& settings, PathLoss usual);

@@ -54,10 +54,10 @@ int SidelinkResourceElements(int prbs, int mcs) {
     return (kPerPrb * prbs) - kFirstStageControl - static_cast<int>(secondStage);
 }
 
-TransportFormat TransportFormat::Nr(const Band& band, int mcs, int bytes) {
+TransportFormat TransportFormat::Nr(const Band& band, int maxWidth, int mcs, int bytes) {
     int width = 1;
     while (CapacityBits(band, width, mcs) < 8 * bytes) {
-        if (width < band.subchannels) {
+        if (width < maxWidth) {
             ++width;
         } else if (++mcs > kMaxMcs) {
             throw SettingError(Text("A packet of ", bytes,

@@ -12,8 +12,9 @@ namespace v2xgym {
 /// An error curve is kept as the quantiles of the SINR that a reception needs: drawing one and
 /// comparing is the same as looking up the error rate and drawing against that.
 struct TransportFormat {
-    /// NR sidelink: the fewest subchannels that carry the packet at `mcs`.
-    static TransportFormat Nr(const Band& band, int mcs, int bytes);
+    /// NR sidelink: the fewest subchannels that carry the packet at `mcs`. If `maxWidth` do not,
+    /// the MCS is raised.
+    static TransportFormat Nr(const Band& band, int maxWidth, int mcs, int bytes);
 
     /// LTE Mode 4: 190 bytes on one of 2 or 4 subchannels, by the link curves of 3GPP R1-160284.
     /// Those include fading, and control is heard whenever the signal is above the sensitivity.

@@ -65,7 +65,7 @@ Pool::Pool(Settings& settings, const Traffic& traffic, const Transceiver& transc
         formats.push_back(UseLteMode4(band, traffic));
     } else {
         for (const int bytes : traffic.sizes) {
-            formats.push_back(TransportFormat::Nr(band, transceiver.mcs, bytes));
+            formats.push_back(TransportFormat::Nr(band, band.subchannels, transceiver.mcs, bytes));
         }
     }
     narrowest = std::ranges::min_element(formats, {}, &TransportFormat::width)->width;

@@ -177,9 +177,8 @@ class Sidelink : public Scenario {
     void MeasureVehicle(int measurement, int id, std::span<double> values) const {
         const Vehicle& vehicle = m_vehicles[id];
         const bool present = vehicle.Present();
-        if (measurement == m_config.position && present) {
-            values[0] = vehicle.x + m_mobility->GetSurface().originX;
-            values[1] = vehicle.y + m_mobility->GetSurface().originY;
+        if (measurement == m_config.position) {
+            m_mobility->WritePosition(id, values);
         } else if (measurement == m_config.velocity && present) {
             values[0] = vehicle.vx;
             values[1] = vehicle.vy;

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 # Written out because asking the native registry would load ns-3 into every agent.
 GYMNASIUM_IDS = {
+    "channel-allocation": "v2xgym/ChannelAllocation-v0",
     "echo": "v2xgym/Echo-v0",
     "sidelink": "v2xgym/Sidelink-v0",
 }

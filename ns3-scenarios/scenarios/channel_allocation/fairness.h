@@ -1,0 +1,72 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "core/scenario.h"
+
+namespace v2xgym {
+
+struct FairnessMetrics {
+    FairnessMetrics(Interface& interface, int links) {
+        std::vector<double> numbers(links);
+        for (int link = 0; double& number : numbers) {
+            number = link++;
+        }
+        throughput = interface.AddMetric(
+            {"throughput_by_link", "packets/slot", "Each link's successes", "link", numbers});
+        jainIndex = interface.AddMetric(
+            {"jain_index", "", "Jain's fairness of the links' throughputs: 1 if they are equal"});
+        longestGap = interface.AddMetric(
+            {"longest_gap_steps", "steps", "The most slots in a row that a link went without"});
+    }
+
+    MetricId throughput;
+    MetricId jainIndex;
+    MetricId longestGap;
+};
+
+/// How evenly the links share the successes, over the slots in which each is present.
+class Fairness {
+  public:
+    explicit Fairness(int links) : m_links(links) {}
+
+    void Count(int link, bool success) {
+        Record& record = m_links[link];
+        ++record.slots;
+        record.successes += success ? 1 : 0;
+        record.gap = success ? 0 : record.gap + 1;
+        m_longestGap = std::max(m_longestGap, record.gap);
+    }
+
+    void Report(const FairnessMetrics& metrics, Tally& tally) const {
+        double sum = 0;
+        double squares = 0;
+        int present = 0;
+        for (int link = 0; const Record& record : m_links) {
+            tally.Add(metrics.throughput, record.successes, record.slots, link++);
+            if (record.slots > 0) {
+                const double throughput = static_cast<double>(record.successes) / record.slots;
+                sum += throughput;
+                squares += throughput * throughput;
+                ++present;
+            }
+        }
+        // With no success at all, the links have fared alike.
+        tally.Add(metrics.jainIndex, squares > 0 ? sum * sum / (present * squares) : 1);
+        tally.Add(metrics.longestGap, m_longestGap);
+    }
+
+  private:
+    struct Record {
+        int32_t slots = 0;
+        int32_t successes = 0;
+        int32_t gap = 0;
+    };
+
+    std::vector<Record> m_links;
+    int32_t m_longestGap = 0;
+};
+
+}  // namespace v2xgym
