@@ -1,5 +1,6 @@
 """Rules for vehicles that choose sidelink resources."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,6 +8,9 @@ import numpy as np
 from v2xgym.agents.policy import Actions, Actor, Observations, Policy, pick, uniform_draws
 from v2xgym.agents.rules.sidelink_optimum import OPTIMUM
 from v2xgym.bridge.interface import Interface
+
+_MEETING_STEPS = 20
+"""`rank` starts at random: vehicles that know too few others choose alike, and hear no more."""
 
 
 def _sps(interface: Interface, seeds: Sequence[int]) -> Actor:
@@ -16,14 +20,14 @@ def _sps(interface: Interface, seeds: Sequence[int]) -> Actor:
 
 def _rank(interface: Interface, seeds: Sequence[int]) -> Actor:
     resources = interface.actions
-    middle = (resources + interface.observation_size) // 2
-    draws = uniform_draws(seeds, interface.agents)
+    bins = int(interface.settings["bins"])
+    behind = np.clip(bins / 2 - np.arange(bins), 0, 1)  # a middle bin counts as half
+    draws, steps = uniform_draws(seeds, interface.agents), itertools.count()
 
     def act(observations: Observations, info: object) -> Actions:
-        share_behind = observations[..., resources:middle].sum(axis=-1)
-        rank = np.rint(share_behind * (interface.agents - 1)).astype(np.int64)
-        # Vehicles that know of nobody would all take rank 0, and never hear one another.
-        informed = observations[..., resources:].any(axis=-1)
+        histogram = observations[..., -bins:]
+        rank = np.rint(histogram @ behind * (interface.agents - 1)).astype(np.int64)
+        informed = histogram.any(axis=-1) & (next(steps) >= _MEETING_STEPS)
         return np.where(informed, rank % resources, pick(next(draws), resources))
 
     return act

@@ -80,7 +80,8 @@ def _start(interface: Interface, seeds: Sequence[int]) -> Actor:
 
 def _require_solvable(interface: Interface) -> None:
     settings = interface.settings
-    for name, needed in {"reward": "paper", "sps_share": 0}.items():
+    # On the other roads distance wraps around, and the policy measures it in the plane.
+    for name, needed in {"reward": "paper", "road": "line", "sps_share": 0}.items():
         if settings[name] != needed:
             raise SettingError(
                 f"optimum is exact only with {name}={needed}, not {name}={settings[name]}. "
