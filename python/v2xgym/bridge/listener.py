@@ -26,7 +26,7 @@ class Listener:
         cleanup = contextlib.ExitStack()
         self.close = weakref.finalize(self, _close, cleanup, os.getpid())
         context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
-        cleanup.callback(context.destroy, _LINGER_MS)
+        cleanup.callback(context.term)
         self._socket = socket = context.socket(zmq.ROUTER)
         socket.rcvtimeo = socket.sndtimeo = _PATIENCE_MS
         socket.maxmsgsize = MAX_MESSAGE_BYTES
@@ -41,6 +41,7 @@ class Listener:
             cleanup.callback(authenticator.stop)
             socket.curve_server = True
         self._monitor = Monitor(socket, zmq.EVENT_DISCONNECTED)
+        cleanup.callback(self._monitor.close)
         cleanup.callback(socket.close, _LINGER_MS)
         try:
             socket.bind(address.endpoint)

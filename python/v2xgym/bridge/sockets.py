@@ -13,13 +13,14 @@ def quick_send(socket: "zmq.Socket[bytes]") -> Callable[..., object]:
 
 
 class Monitor:
-    """What happens to a socket's connections. It closes with the context, which holds only one."""
+    """What happens to a socket's connections. A context has room for one monitor."""
 
     def __init__(self, socket: "zmq.Socket[bytes]", events: int) -> None:
         socket.monitor("inproc://monitor", events)
         self._events = socket.context.socket(zmq.PAIR)
         self._events.rcvhwm = 0  # a full queue would block the socket's traffic
         self._events.connect("inproc://monitor")
+        self.close = self._events.close
 
     def events(self) -> Iterator[tuple[int, int]]:
         """Each event since the last call, with its value. Never waits."""

@@ -66,7 +66,7 @@ def _to_pixels(metres: Floats, pixels: int) -> list[int]:
 
 
 def _colour(resource: float) -> tuple[int, ...]:
-    if not resource >= 0:
+    if not 0 <= resource < math.inf:
         return _GREY
     hue = resource * 0.618034 % 1  # the golden ratio keeps neighbouring numbers far apart
     return tuple(int(255 * part) for part in colorsys.hsv_to_rgb(hue, 0.9, 0.8))

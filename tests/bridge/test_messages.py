@@ -1,0 +1,176 @@
+"""Whatever bytes arrive, the decoders give a value or one of our errors."""
+
+import contextlib
+import dataclasses
+import json
+
+import numpy as np
+import pytest
+from gymnasium import spaces
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import v2xgym
+from v2xgym.bridge import messages
+from v2xgym.bridge.messages import EnvActMsg, EnvStateMsg, SimInitAck, SimInitMsg, decode
+from v2xgym.bridge.plain_step import PlainStep
+from v2xgym.bridge.replies import StateReader, read_interface
+from v2xgym.bridge.server import converse
+from v2xgym.bridge.simulation import Request
+from v2xgym.bridge.stock.spaces import DICT, DISCRETE, TUPLE, describe_box, read_space
+from v2xgym.bridge.stock.values import pack_action, read_value
+
+quick = settings(derandomize=True, deadline=None, max_examples=150, database=None)
+ECHO = v2xgym.describe("echo")
+ACK = messages.encode_request(Request("echo", {"agents": 1}))
+RESET = EnvActMsg(resetWorlds=bytes(4), resetSeeds=bytes(8)).SerializeToString()
+STEP = EnvActMsg(actions=bytes(8)).SerializeToString()
+STOP = EnvActMsg(stopSimReq=True).SerializeToString()
+
+
+@st.composite
+def damaged(draw, payload):
+    """The payload with a few short stretches replaced, and perhaps cut short."""
+    for _ in range(draw(st.integers(0, 3))):
+        at, patch = draw(st.integers(0, len(payload))), draw(st.binary(max_size=4))
+        payload = payload[:at] + patch + payload[at + draw(st.sampled_from([len(patch), 0, 1])) :]
+    return payload[: draw(st.none() | st.integers(0, len(payload)))]
+
+
+def composite(kind, name, **fields):
+    description = messages.message_type("SpaceDescription")(type=kind)
+    description.space.Pack(messages.message_type(name)(**fields))
+    return description
+
+
+def named(parts):
+    for index, part in enumerate(parts):
+        part.name = f"part {index}"
+    return parts
+
+
+descriptions = st.recursive(
+    st.builds(lambda n: composite(DISCRETE, "DiscreteSpace", n=n), st.integers(1, 2**31 - 1))
+    | st.builds(
+        describe_box,
+        st.sampled_from([-float("inf"), -3.5, 0]),
+        st.sampled_from([1, 2.0**32, float("inf")]),
+        st.lists(st.integers(1, 3), max_size=3),
+        st.sampled_from(["i4", "u4", "f4", "f8"]),
+    ),
+    lambda parts: (
+        st.lists(parts, max_size=3).map(lambda p: composite(TUPLE, "TupleSpace", element=p))
+        | st.lists(parts, max_size=3).map(lambda p: composite(DICT, "DictSpace", element=named(p)))
+    ),
+    max_leaves=6,
+)
+
+
+@quick
+@given(descriptions, st.data())
+def test_stock_values_survive_the_wire_and_damage_is_refused(description, data):
+    space = read_space(description)
+    space.seed(0)
+    value = space.sample()
+    payload = EnvActMsg(actData=pack_action(value, space)).SerializeToString()
+    received = read_value(decode(EnvActMsg, payload).actData, space)
+    assert received in space
+    np.testing.assert_equal(received, value)
+    with contextlib.suppress(v2xgym.ProtocolError):
+        read_value(decode(EnvActMsg, data.draw(damaged(payload))).actData, space)
+
+
+@quick
+@given(descriptions.flatmap(lambda d: damaged(SimInitMsg(obsSpace=d).SerializeToString())))
+def test_damaged_spaces(payload):
+    with contextlib.suppress(v2xgym.ProtocolError):
+        assert isinstance(read_space(decode(SimInitMsg, payload).obsSpace), spaces.Space)
+
+
+@quick
+@given(st.integers(1, 300), st.integers(1, 40), st.booleans(), st.randoms())
+def test_plain_steps_are_what_protobuf_writes(worlds, agents, observe, random):
+    interface = dataclasses.replace(ECHO, agents=agents)
+    plain = PlainStep(Request("echo", worlds=worlds, observe=observe), interface)
+    actions = bytes([random.randrange(256)]) * (8 * worlds * agents)
+    act = EnvActMsg(actions=actions).SerializeToString()
+    assert (plain.action_header + actions, plain.read_actions(act)) == (act, actions)
+    arrays = b"o" * (20 * worlds * agents * observe), b"r" * (8 * worlds), bytes(worlds)
+    fields = dict(zip(["observations", "rewards", "endings"], arrays, strict=True))
+    state = EnvStateMsg(**fields).SerializeToString()
+    assert (plain.write_state(*arrays), plain.read_state(state)) == (state, (*arrays, (), b""))
+    assert plain.read_actions(act + STOP) is plain.read_state(state[:-1] + b"\1") is None
+
+
+STATE = EnvStateMsg(observations=bytes(20), rewards=bytes(8), endings=b"\0").SerializeToString()
+
+
+@quick
+@given(damaged(STATE))
+def test_damaged_states(payload):
+    with contextlib.suppress(v2xgym.Error):
+        state = StateReader(Request("echo"), ECHO).read(payload, True)
+        assert (len(state[0]), len(state[1]), state[2]) == (20, 8, b"\0")
+
+
+def test_every_truncation_of_a_state_is_refused():
+    for size in range(len(STATE)):
+        with pytest.raises(v2xgym.ProtocolError):
+            StateReader(Request("echo"), ECHO).read(STATE[:size], True)
+
+
+@quick
+@given(
+    st.sampled_from(list(dataclasses.asdict(ECHO))),
+    st.sampled_from([None, -1, 0, 10**9, 10**30, float("nan"), "", [], [{}], {}]),
+)
+def test_damaged_interfaces(field, value):
+    text = json.dumps(dataclasses.asdict(ECHO) | {field: value})
+    with contextlib.suppress(v2xgym.ProtocolError):
+        interface = read_interface(EnvStateMsg(interface=text).SerializeToString())
+        assert sum(StateReader(Request("echo"), interface).plain.sizes) < 1 << 30
+
+
+class Agent:
+    """Gives the server these messages, then says stop. Keeps the failure in each reply."""
+
+    def __init__(self, first, *rest):
+        self._messages = iter([*rest, STOP])
+        self.failures = []
+        converse(self, first)
+
+    def recv(self):
+        return next(self._messages)
+
+    def send(self, payload):
+        self.failures.append(decode(EnvStateMsg, payload).failure.kind)
+
+
+@quick
+@given(damaged(ACK), st.lists(damaged(RESET) | damaged(STEP) | st.binary(max_size=20), max_size=4))
+def test_the_server_refuses_damage_and_stays_usable(ack, acts):
+    refusals = {"", "ProtocolError", "SettingError", "ActionError", "StateError"}
+    assert set(Agent(ack).failures) <= refusals
+    failures = Agent(ACK, *acts, RESET, STEP).failures
+    assert set(failures) <= refusals
+    if len(failures) == len(acts) + 3:  # unless the damage happened to say stop
+        assert failures[-2:] == ["", ""]
+
+
+def test_messages_out_of_turn():
+    assert Agent(STEP, ACK, STEP, ACK, RESET, STEP).failures == [
+        *["ProtocolError", "", "StateError", "ProtocolError", "", ""]
+    ]
+
+
+@pytest.mark.parametrize(
+    ("fields", "kind"),
+    [
+        ({"protocolVersion": 2}, "ProtocolError"),
+        ({"settings": "[" * 100_000}, "ProtocolError"),
+        ({"worlds": 2**32 - 1}, "SettingError"),
+        ({"tables": {"agents": bytes(8)}}, "SettingError"),
+    ],
+)
+def test_requests_beyond_the_limits(fields, kind):
+    assert Agent(ACK + SimInitAck(**fields).SerializeToString()).failures == [kind]
