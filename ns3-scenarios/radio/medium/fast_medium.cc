@@ -25,33 +25,44 @@ struct Links {
     uint32_t* packetBits;
 };
 
+// Several short loops run faster than one long one, whose steps would wait for each other.
 template <PathLoss kModel>
 V2XGYM_INLINE void PropagateBy(const Links& in) {
+    // Until the last loop, the outputs hold each link's log distance, then its loss, and its bits.
+    float* scratch = in.meanPower;
+    uint32_t* link = in.packetBits;
 #pragma omp simd
     for (int i = 0; i < in.count; ++i) {
         const float ground = in.distance[i];
-        const float height = in.antennaHeight[i];
-        const float rise = height - in.sender.antennaHeight;
-        const float logDistance =
+        const float rise = in.antennaHeight[i] - in.sender.antennaHeight;
+        scratch[i] =
             0.5F * Log10(Max((ground * ground) + (rise * rise), kLeastDistance * kLeastDistance));
-
-        const uint32_t link = in.draws.LinkBits(in.senderId, in.receiver[i]);
+    }
+#pragma omp simd
+    for (int i = 0; i < in.count; ++i) {
+        link[i] = in.draws.LinkBits(in.senderId, in.receiver[i]);
         bool sameStreet = true;
         if constexpr (kModel == PathLoss::kUrban) {
             sameStreet = ShareStreet(in.sender, in.eastWestStreet[i], in.northSouthStreet[i]);
         }
-        const LinkState state = LinkDraws::State(link, sameStreet, LosProbability<kModel>(ground));
-
-        const float clear = in.formula.Clear<kModel>(logDistance);
-        const float hidden = in.formula.BehindBuildings(logDistance);
+        in.state[i] = LinkDraws::State(link[i], sameStreet, LosProbability<kModel>(in.distance[i]));
+    }
+#pragma omp simd
+    for (int i = 0; i < in.count; ++i) {
+        const float clear = in.formula.Clear<kModel>(scratch[i]);
+        const float hidden = in.formula.BehindBuildings(scratch[i]);
         const float blockage =
-            in.draws.BlockageDb(link, logDistance, in.sender.antennaHeight, height);
-        const float loss = (state == kNlos ? hidden : clear) +
-                           (static_cast<float>(state == kNlosv) * blockage) +
-                           in.draws.ShadowingDb(link, state, ground);
-
-        in.meanPower[i] = Attenuated(in.outcome[i] == kNoLink ? 0 : in.powerMw, loss);
-        in.state[i] = state;
+            in.draws.BlockageDb(link[i], scratch[i], in.sender.antennaHeight, in.antennaHeight[i]);
+        scratch[i] = (in.state[i] == kNlos ? hidden : clear) +
+                     (static_cast<float>(in.state[i] == kNlosv) * blockage);
+    }
+#pragma omp simd
+    for (int i = 0; i < in.count; ++i) {
+        scratch[i] += in.draws.ShadowingDb(link[i], in.state[i], in.distance[i]);
+    }
+#pragma omp simd
+    for (int i = 0; i < in.count; ++i) {
+        in.meanPower[i] = Attenuated(in.outcome[i] == kNoLink ? 0 : in.powerMw, scratch[i]);
         in.packetBits[i] = LinkDraws::PacketBits(in.slotKey, in.senderId, in.receiver[i]);
     }
 }

@@ -49,7 +49,7 @@ V2XGYM_VECTORISED void FindBins(Viewer viewer, std::span<const Neighbour> entrie
         int32_t bin =
             Min(static_cast<int32_t>(middle + (dx > 0 ? offset : -offset)), viewer.bins - 1);
         bin = distance < viewer.radius ? bin : viewer.bins;
-        bin = entry[i].id >= 0 ? bin : viewer.bins;
+
         bin = entry[i].stamp >= viewer.oldestStamp ? bin : viewer.bins;
         binOf[i] = entry[i].heard >= viewer.oldestHeard ? bin : viewer.bins;
     }
@@ -84,8 +84,8 @@ void Awareness::Compose(int sender) {
     const Vehicle& self = m_vehicles[sender];
     m_message.clear();
     if (m_config.relayed > 0) {
-        for (const Neighbour& entry : m_tables[sender].Places()) {
-            if (entry.id >= 0 && entry.stamp >= Oldest()) {
+        for (const Neighbour& entry : m_tables[sender].Entries()) {
+            if (entry.stamp >= Oldest()) {
                 m_message.emplace_back(entry).heard = m_step;
             }
         }
@@ -112,9 +112,16 @@ void Awareness::Spread(int sender, const Reception& reception) {
         for (const int32_t receiver : m_receivers) {
             m_tables[receiver].Prefetch(news.id);
         }
+        m_entries.clear();
         for (const int32_t receiver : m_receivers) {
             if (receiver != news.id) {
-                m_tables[receiver].Adopt(news, Oldest());
+                m_entries.push_back(&m_tables[receiver].EntryOf(news.id, Oldest()));
+                __builtin_prefetch(m_entries.back(), 1);
+            }
+        }
+        for (Neighbour* entry : m_entries) {
+            if (news.stamp > entry->stamp) {
+                *entry = news;
             }
         }
     }
@@ -123,7 +130,7 @@ void Awareness::Spread(int sender, const Reception& reception) {
 void Awareness::Histogram(int vehicle, std::span<float> bins) {
     const bool tracked = m_config.view == AwarenessConfig::View::kTracked;
     const Vehicle& self = m_vehicles[vehicle];
-    const auto entries = m_tables[vehicle].Places();
+    const auto entries = m_tables[vehicle].Entries();
     m_binOf.resize(entries.size());
     FindBins({static_cast<float>(self.x), static_cast<float>(self.y), m_step, Oldest(),
               m_step - (tracked ? kForever : kPaperMaxAge - 1), tracked ? m_config.stepSeconds : 0,

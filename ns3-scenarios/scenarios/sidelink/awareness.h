@@ -50,6 +50,7 @@ class Awareness {
     std::span<const Vehicle> m_vehicles;
     std::vector<Neighbour> m_message;
     std::vector<int32_t> m_receivers;
+    std::vector<Neighbour*> m_entries;
     std::vector<int32_t> m_binOf;
     std::vector<int32_t> m_counts;
 };

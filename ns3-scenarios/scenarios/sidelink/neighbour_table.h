@@ -8,64 +8,74 @@ namespace v2xgym {
 
 /// What one vehicle knows of another.
 struct Neighbour {
-    int32_t id = -1;    ///< negative in an empty place of a table
+    int32_t id = 0;
     int32_t stamp = 0;  ///< the step at which it was where this says: its sequence number
     int32_t heard = 0;  ///< the step at which the table's owner learnt this
     float x = 0;
     float y = 0;
     float vx = 0;
     float vy = 0;
+    int32_t padding = 0;  ///< to eight words, a stride that the compiler can vectorise
 };
 
-/// A hash table that grows with the neighbours that a vehicle knows, not with the roster.
+/// Entries side by side, with a hash index. It grows with the neighbours that a vehicle knows, not
+/// with the roster.
 class NeighbourTable {
   public:
-    /// Takes `news` if it is fresher than what is known. To make room, it may forget entries
-    /// stamped before `oldest`.
-    void Adopt(const Neighbour& news, int32_t oldest) {
-        Neighbour& place = m_places[Find(news.id)];
-        if (place.id < 0) {
-            place = news;
-            if (++m_count > m_places.size() * 3 / 4) {
+    /// The entry of a vehicle; a new one has a stamp older than any news. To make room, the table
+    /// may forget entries stamped before `oldest`. Valid until the next call.
+    Neighbour& EntryOf(int32_t id, int32_t oldest) {
+        size_t cell = Find(id);
+        if (m_index[cell].id == kEmpty) {
+            if (m_entries.size() == m_index.size() / 2) {
                 Rebuild(oldest);
+                cell = Find(id);
             }
-        } else if (news.stamp > place.stamp) {
-            place = news;
+            m_index[cell] = {static_cast<uint16_t>(id), static_cast<uint16_t>(m_entries.size())};
+            m_entries.push_back({.id = id, .stamp = -1});
         }
+        return m_entries[m_index[cell].place];
     }
 
-    void Prefetch(int32_t id) const { __builtin_prefetch(&m_places[Home(id)], 1); }
+    /// Tables are visited in no order, so callers fetch ahead of EntryOf.
+    void Prefetch(int32_t id) const { __builtin_prefetch(&m_index[Home(id)]); }
 
-    /// Including the empty ones.
-    [[nodiscard]] std::span<const Neighbour> Places() const { return m_places; }
+    [[nodiscard]] std::span<const Neighbour> Entries() const { return m_entries; }
 
   private:
+    static constexpr uint16_t kEmpty = 0xffff;
+    static constexpr size_t kLeastRoom = 8;
+
+    struct Cell {
+        uint16_t id = kEmpty;
+        uint16_t place = 0;
+    };
+
     [[nodiscard]] size_t Home(int32_t id) const {
         const uint32_t spread = static_cast<uint32_t>(id) * 0x9e3779b1U;
-        return (uint64_t{spread} * m_places.size()) >> 32U;
+        return (uint64_t{spread} * m_index.size()) >> 32U;
     }
 
     [[nodiscard]] size_t Find(int32_t id) const {
-        size_t index = Home(id);
-        while (m_places[index].id != id && m_places[index].id >= 0) {
-            index = index + 1 == m_places.size() ? 0 : index + 1;
+        size_t cell = Home(id);
+        while (m_index[cell].id != id && m_index[cell].id != kEmpty) {
+            cell = cell + 1 == m_index.size() ? 0 : cell + 1;
         }
-        return index;
+        return cell;
     }
 
     void Rebuild(int32_t oldest) {
-        std::vector<Neighbour> kept = std::move(m_places);
-        std::erase_if(kept, [oldest](const Neighbour& n) { return n.id < 0 || n.stamp < oldest; });
-        m_count = kept.size();
-        m_places.assign(kLeastSize + (m_count * 7 / 4), {});
-        for (const Neighbour& neighbour : kept) {
-            m_places[Find(neighbour.id)] = neighbour;
+        std::erase_if(m_entries, [oldest](const Neighbour& entry) { return entry.stamp < oldest; });
+        const size_t room = kLeastRoom + (m_entries.size() * 5 / 4);
+        m_entries.reserve(room);
+        m_index.assign(2 * room, {});
+        for (uint16_t place = 0; const Neighbour& entry : m_entries) {
+            m_index[Find(entry.id)] = {static_cast<uint16_t>(entry.id), place++};
         }
     }
 
-    static constexpr size_t kLeastSize = 8;
-    std::vector<Neighbour> m_places = std::vector<Neighbour>(kLeastSize);
-    size_t m_count = 0;
+    std::vector<Neighbour> m_entries;
+    std::vector<Cell> m_index = std::vector<Cell>(2 * kLeastRoom);  ///< at most half full
 };
 
 }  // namespace v2xgym

@@ -1,0 +1,176 @@
+#include <numbers>
+
+#include "check.h"
+#include "radio/channel/link_draws.h"
+#include "radio/packet/ns3_path_loss.h"
+
+using namespace v2xgym;
+
+namespace {
+
+Propagation Model(const std::string& name, double carrierGhz = 5.9) {
+    Settings settings({{"path_loss", name}, {"carrier_ghz", carrierGhz}}, {});
+    return {settings, PathLoss::kHighway};
+}
+
+/// Calls `visit` with the bits of about 80,000 links.
+template <typename Visit>
+void ForLinks(const LinkDraws& draws, Visit visit) {
+    for (int a = 0; a < 400; ++a) {
+        for (int b = 0; b < a; ++b) {
+            visit(draws.LinkBits(a, b));
+        }
+    }
+}
+
+template <PathLoss kModel>
+void CompareWithNs3(const Propagation& propagation) {
+    const PathLossFormula formula(propagation);
+    Ns3PathLoss reference(propagation);
+    for (float metres = 1; metres < 3000; metres *= 1.07F) {
+        reference.Place({metres, 0}, 1.6F, 1.6F);
+        CHECK_NEAR(formula.Clear<kModel>(Log10(metres)), reference.LossDb(kLos), 1e-3);
+        CHECK_NEAR(formula.BehindBuildings(Log10(metres)), reference.LossDb(kNlos), 1e-3);
+        CHECK_NEAR(std::clamp(LosProbability<kModel>(metres), 0.0F, 1.0F),
+                   reference.LosProbability(), 1e-5);
+    }
+}
+
+double NormalCdf(double x) {
+    return std::erfc(-x / std::numbers::sqrt2) / 2;
+}
+
+}  // namespace
+
+TEST(VectorMathMatchesTheStandardLibrary) {
+    for (float x = 1e-20F; x < 1e20F; x *= 1.013F) {
+        CHECK_NEAR(Log10(x), std::log10(double{x}), 3e-6);
+    }
+    for (float x = -80; x < 80; x += 0.0137F) {
+        CHECK_NEAR(Exp(x) / std::exp(double{x}), 1, 1e-5);
+    }
+    CHECK_NEAR(Exp(-1e30F), 0, 1e-30);
+    CHECK_NEAR(Seam(100).Shortest(70), -30, 1e-5);
+    CHECK_NEAR(Seam(100).Inside(-230), 70, 1e-5);
+    CHECK_EQUAL(Seam(0).Shortest(70), 70);
+    CHECK_EQUAL(Seam(0).Inside(-230), -230);
+}
+
+TEST(PathLossAndSightAgreeWithNs3) {
+    for (const double carrier : {5.9, 28.0}) {
+        CompareWithNs3<PathLoss::kHighway>(Model("highway", carrier));
+        CompareWithNs3<PathLoss::kUrban>(Model("urban", carrier));
+    }
+}
+
+TEST(WinnerB1GivesThePublishedShareBelowTheSensingThreshold) {
+    // Gonzalez-Martin et al.: 20 dBm, -90.5 dBm, 3 dB of shadowing, 1% lost to half duplex first.
+    const PathLossFormula formula(Model("winner-b1", 5.91));
+    for (const auto& [metres, share] : {std::pair{300.0F, 0.004}, {400, 0.168}, {450, 0.388}}) {
+        const double margin = 20 - formula.Clear<PathLoss::kWinnerB1>(Log10(metres)) + 90.5;
+        CHECK_NEAR(0.99 * NormalCdf(-margin / 3), share, 0.002);
+    }
+}
+
+TEST(LinksAreReciprocalAndDependOnTheSeed) {
+    const LinkDraws draws(Model("highway"), 1);
+    CHECK_EQUAL(draws.LinkBits(3, 64'000), draws.LinkBits(64'000, 3));
+    CHECK(draws.LinkBits(3, 4) != LinkDraws(Model("highway"), 2).LinkBits(3, 4));
+}
+
+TEST(LinksAreInSightWithTheGivenProbability) {
+    const LinkDraws draws(Model("highway"), 1);
+    for (const float probability : {0.0F, 0.1F, 0.7F, 1.0F}) {
+        test::Moments inSight;
+        ForLinks(draws, [&](uint32_t link) {
+            inSight.Add(LinkDraws::State(link, true, probability) == kLos);
+            CHECK(LinkDraws::State(link, false, probability) == kNlos);
+        });
+        CHECK_NEAR(inSight.Mean(), probability, 0.006);
+    }
+}
+
+TEST(BlockageIsANormalClippedAtZero) {
+    struct Case {
+        float heightA, heightB, metres;
+        double mean, deviation;
+    };
+    const LinkDraws draws(Model("highway"), 2);
+    for (const Case& c : {Case{1.6F, 1.6F, 100, 5, 4}, Case{0.75F, 0.75F, 100, 9, 4.5},
+                          Case{0.75F, 3, 100, 5, 4}, Case{1.6F, 1.6F, 1000, 9, 4}}) {
+        test::Moments losses, clipped;
+        ForLinks(draws, [&](uint32_t link) {
+            const float loss = draws.BlockageDb(link, Log10(c.metres), c.heightA, c.heightB);
+            losses.Add(loss);
+            clipped.Add(loss == 0);
+        });
+        const double z = c.mean / c.deviation;
+        const double density = std::exp(-z * z / 2) / std::sqrt(2 * std::numbers::pi);
+        CHECK_NEAR(clipped.Mean(), NormalCdf(-z), 0.004);
+        CHECK_NEAR(losses.Mean(), c.mean * NormalCdf(z) + c.deviation * density, 0.06);
+    }
+}
+
+TEST(OnlyATruckBlocksTwoTrucks) {
+    Propagation propagation = Model("highway");
+    for (const double trucks : {0.0, 0.2}) {
+        propagation.truckShare = trucks;
+        const LinkDraws draws(propagation, 3);
+        test::Moments blocked;
+        ForLinks(draws, [&](uint32_t link) { blocked.Add(draws.BlockageDb(link, 2, 3, 3) > 0); });
+        CHECK_NEAR(blocked.Mean(), trucks * NormalCdf(5.0 / 4), 0.006);
+    }
+}
+
+TEST(ShadowingIsNormalAndDecorrelatesExponentially) {
+    struct Case {
+        LinkState state;
+        double deviation, decorrelation;
+    };
+    const LinkDraws draws(Model("urban"), 4);
+    for (const Case& c : {Case{kLos, 3, 10}, Case{kNlosv, 3, 13}, Case{kNlos, 4, 13}}) {
+        for (const float moved : {1.0F, 5.0F, 13.0F, 40.0F, 200.0F}) {
+            test::Moments values, products, tail;
+            ForLinks(draws, [&](uint32_t link) {
+                const double here = draws.ShadowingDb(link, c.state, 77) / c.deviation;
+                values.Add(here);
+                tail.Add(here > 2);
+                products.Add(here * draws.ShadowingDb(link, c.state, 77 + moved) / c.deviation);
+            });
+            CHECK_NEAR(values.Mean(), 0, 0.015);
+            CHECK_NEAR(values.Deviation(), 1, 0.012);
+            CHECK_NEAR(tail.Mean(), NormalCdf(-2), 0.002);
+            CHECK_NEAR(products.Mean(), std::exp(-moved / c.decorrelation), 0.02);
+        }
+    }
+}
+
+TEST(FadingHasTheMomentsOfRiceAndIsIndependent) {
+    struct Case {
+        const char* model;
+        LinkState state;
+        double k;
+    };
+    for (const Case& c : {Case{"highway", kLos, FromDb(9)}, Case{"urban", kLos, FromDb(3.48)},
+                          Case{"highway", kNlosv, 1}, Case{"urban", kNlos, 0}}) {
+        const LinkDraws draws(Model(c.model), 5);
+        const auto gain = [&](int slot, int subchannel) {
+            const uint32_t packet = LinkDraws::PacketBits(draws.SlotKey(slot), 1, 2);
+            return draws.Fading(packet, c.state, subchannel);
+        };
+        test::Moments gains, acrossBand, acrossTime, deep;
+        for (int slot = 0; slot < 200'000; ++slot) {
+            gains.Add(gain(slot, 0));
+            deep.Add(gain(slot, 0) < 0.1);
+            acrossBand.Add(gain(slot, 0) * gain(slot, 1));
+            acrossTime.Add(gain(slot, 0) * gain(slot + 1, 0));
+        }
+        CHECK_NEAR(gains.Mean(), 1, 0.01);
+        CHECK_NEAR(gains.Deviation(), std::sqrt(2 * c.k + 1) / (c.k + 1), 0.015);
+        CHECK_NEAR(acrossBand.Mean(), 1, 0.02);
+        CHECK_NEAR(acrossTime.Mean(), 1, 0.02);
+        if (c.k == 0) {
+            CHECK_NEAR(deep.Mean(), 1 - std::exp(-0.1), 0.003);
+        }
+    }
+}

@@ -1,0 +1,162 @@
+#include "radio/sidelink/mode2.h"
+
+#include <set>
+
+#include "check.h"
+#include "radio/vector_math.h"
+
+using namespace v2xgym;
+
+namespace {
+
+/// Vehicle 0 selects in a pool of 100 slots by 4 subchannels, and others' messages are fed to it.
+struct Bench {
+    explicit Bench(Values values = {}, int attempts = 1)
+        : settings((values.insert({{"subchannels", 4}, {"mcs", 13}}), values), {}),
+          transceiver(settings),
+          traffic(settings),
+          pool(settings, traffic, transceiver),
+          sps(settings, pool),
+          mode2(sps, pool, attempts, traffic.Periodic(), 1, nullptr, 1) {}
+
+    void Hear(std::initializer_list<Placement> places, double rsrpDbm, bool renews = true,
+              int width = 1) {
+        Grant grant{.width = width, .renews = renews};
+        for (const Placement& place : places) {
+            grant.Add(place);
+        }
+        const int32_t receiver = 0;
+        const auto power = static_cast<float>(FromDb(rsrpDbm) * 12 * 12);
+        mode2.Sense(grant, 0, pool.formats[0],
+                    {{&receiver, 1}, {}, {}, {}, std::span<const float>(&power, 1)});
+    }
+
+    std::set<std::pair<int64_t, int>> Offered(int64_t now, int width = 1) {
+        std::set<std::pair<int64_t, int>> places;
+        for (const Candidate& candidate : mode2.Candidates(0, width, now)) {
+            places.emplace(candidate.place.slot, candidate.place.subchannel);
+        }
+        return places;
+    }
+
+    Settings settings;
+    Transceiver transceiver;
+    Traffic traffic;
+    Pool pool;
+    SpsConfig sps;
+    Mode2 mode2;
+};
+
+}  // namespace
+
+TEST(Mode2OffersEveryRunOfSubchannelsInTheWindow) {
+    Bench bench;
+    CHECK_EQUAL(bench.Offered(500).size(), 98 * 4);
+    CHECK_EQUAL(bench.Offered(500, 3).size(), 98 * 2);
+    CHECK_EQUAL(bench.Offered(500).begin()->first, 502);
+    CHECK_EQUAL(bench.Offered(500).rbegin()->first, 599);
+}
+
+TEST(Mode2DropsOnlyWhatIsReservedAboveTheThreshold) {
+    Bench bench({{"sps_threshold_dbm", -110}});
+    bench.Hear({{410, 1}}, -109);
+    bench.Hear({{420, 1}}, -111);
+    bench.Hear({{430, 1}}, -60, false);
+    bench.Hear({{440, 2}}, -60, true, 2);
+    const auto offered = bench.Offered(500);
+    CHECK_EQUAL(offered.size(), 98 * 4 - 3);
+    CHECK(!offered.contains({510, 1}) && !offered.contains({540, 2}) &&
+          !offered.contains({540, 3}));
+    const auto wide = bench.Offered(500, 2);
+    CHECK(!wide.contains({510, 0}) && !wide.contains({510, 1}) && wide.contains({510, 2}));
+    CHECK_EQUAL(bench.Offered(600).size(), 98 * 4);  // a message reserves one period ahead
+}
+
+TEST(Mode2AvoidsAnnouncedRepeatsAndTheirRenewals) {
+    Bench bench({}, 2);
+    bench.Hear({{490, 0}, {510, 3}}, -60);
+    const auto offered = bench.Offered(500);
+    CHECK_EQUAL(offered.size(), 98 * 4 - 2);
+    CHECK(!offered.contains({590, 0}) && !offered.contains({510, 3}));
+}
+
+TEST(Mode2RaisesTheThresholdByThreeDbUntilEnoughRemain) {
+    Bench bench({{"sps_threshold_dbm", -110}});
+    for (int slot = 400; slot < 500; ++slot) {
+        bench.Hear({{slot, 0}}, -100.2 + (slot - 400) * 0.05, true, 4);
+    }
+    // At -101 dBm nothing is left. At -98 dBm slots up to 443 are, and possibly 444.
+    CHECK_NEAR(bench.Offered(500).size(), 42.5 * 4, 2);
+}
+
+TEST(Mode2AvoidsTheSlotsThatItCouldNotHear) {
+    Bench bench;
+    const Grant own = bench.mode2.Schedule(0, 1, 400);
+    const auto offered = bench.Offered(500);
+    CHECK_EQUAL(offered.size(), 97 * 4);
+    CHECK(offered.lower_bound({own.places[0].slot + 100, 0})->first != own.places[0].slot + 100);
+
+    Bench tiny({{"resources", 4}});  // step 5a: with nothing else left, they stay
+    tiny.mode2.Schedule(0, 1, 450);
+    CHECK_EQUAL(tiny.Offered(550).size(), 4);
+}
+
+TEST(Mode2KeepsAResourceForItsCounter) {
+    struct Case {
+        double rate, keep;
+        int least, most;
+        double mean;
+    };
+    for (const Case& c : {Case{10, 0, 5, 15, 10}, Case{25, 0, 15, 45, 30}, Case{100, 0, 25, 75, 50},
+                          Case{10, 0.8, 5, 1000, 50}}) {
+        Bench bench({{"rate_hz", c.rate}, {"sps_keep_probability", c.keep}});
+        const int period = bench.pool.periodSlots;
+        test::Moments lengths;
+        int length = 0;
+        int resource = 0;
+        for (int64_t now = 0; lengths.count < 2000; now += period) {
+            const Grant grant = bench.mode2.Schedule(0, 1, now);
+            CHECK(grant.places[0].slot >= now && grant.places[0].slot < now + period);
+            CHECK(length++ == 0 || bench.pool.ResourceAt(grant.places[0]) == resource);
+            resource = bench.pool.ResourceAt(grant.places[0]);
+            if (!grant.renews) {
+                CHECK(length >= c.least && length <= c.most);
+                lengths.Add(std::exchange(length, 0));
+            }
+        }
+        CHECK_NEAR(lengths.Mean(), c.mean, 0.07 * c.mean);
+    }
+}
+
+TEST(Mode2PlacesRepeatsInOtherSlotsWithin31) {
+    Bench bench({{"traffic", "aperiodic-1"}}, 3);
+    for (int64_t now = 0; now < 50'000; now += 77) {
+        const Grant grant = bench.mode2.Schedule(0, 2, now);
+        const auto& [a, b, c] = grant.places;
+        CHECK(grant.count == 3 && !grant.renews && grant.width == 2);
+        CHECK(now < a.slot && a.slot < b.slot && b.slot < c.slot);
+        CHECK(c.slot - a.slot <= 31 && c.slot < now + 50);
+    }
+}
+
+TEST(TrafficFollowsTr37885) {
+    struct Case {
+        const char* model;
+        double bytes, slots, deviation;
+    };
+    for (const Case& c : {Case{"periodic-1", 212, 100, 0}, Case{"periodic-2", 880, 10, 0},
+                          Case{"aperiodic-1", 1100, 100, 50}}) {
+        const Bench bench(Values{{"traffic", c.model}});
+        TrafficSource source(bench.traffic, bench.pool.periodSlots, 1, 0);
+        test::Moments bytes, slots;
+        for (int packet = 0; packet < 50'000; ++packet) {
+            const auto [size, untilNext] = source.Next();
+            bytes.Add(bench.traffic.sizes[size]);
+            slots.Add(untilNext);
+            CHECK(untilNext >= bench.pool.periodSlots);
+        }
+        CHECK_NEAR(bytes.Mean(), c.bytes, 0.01 * c.bytes);
+        CHECK_NEAR(slots.Mean(), c.slots, 1);
+        CHECK_NEAR(slots.Deviation(), c.deviation, 1.5);
+    }
+}

@@ -1,0 +1,160 @@
+#include <numeric>
+
+#include "check.h"
+#include "core/random.h"
+#include "radio/phy/decoder.h"
+#include "radio/phy/nr_coding.h"
+#include "radio/vector_math.h"
+
+using namespace v2xgym;
+
+namespace {
+
+double SuccessAt(const std::vector<CdfPoint>& curve, double db) {
+    if (db < curve.front().x) {
+        return 0;
+    }
+    for (size_t i = 1; i < curve.size(); ++i) {
+        if (db < curve[i].x) {
+            return std::lerp(curve[i - 1].probability, curve[i].probability,
+                             (db - curve[i - 1].x) / (curve[i].x - curve[i - 1].x));
+        }
+    }
+    return 1;
+}
+
+/// The share of each outcome when many receivers hear the same powers, in units of the noise.
+std::array<double, kNoLink> Shares(const TransportFormat& format, const std::vector<float>& signal,
+                                   const std::vector<float>& interference, float sensitivity = 0) {
+    constexpr int kCount = 20'003;
+    std::vector<float> signals, totals;
+    for (size_t part = 0; part < signal.size(); ++part) {
+        signals.insert(signals.end(), kCount, signal[part]);
+        totals.insert(totals.end(), kCount, signal[part] + interference[part]);
+    }
+    std::vector<uint32_t> bits(kCount);
+    std::ranges::generate(bits, [n = 0U]() mutable { return Mix32(++n); });
+    std::vector<Outcome> outcomes(kCount, kDelivered);
+    std::vector<float> sinr(kCount), signalled(kCount);
+    Decoder{1, sensitivity}.Decode(
+        format, {kCount, signals.data(), kCount, totals.data(), kCount, bits.data()},
+        {outcomes.data(), sinr.data(), signalled.data()});
+    CHECK_NEAR(sinr.back() * (1 + interference[0]) / signal[0], 1, 1e-4);
+    std::array<double, kNoLink> shares{};
+    for (const Outcome outcome : outcomes) {
+        shares[outcome] += 1.0 / kCount;
+    }
+    return shares;
+}
+
+}  // namespace
+
+TEST(TransportBlockSizesMatchHandWorkedValues) {
+    // 1284 * 490/1024 * 4 = 2457.7, in units of 32 is 2432; the table's next size is 2472.
+    CHECK_EQUAL(TransportBlockBits(McsAt(13), 1284), 2472);
+    // 6600 * 679/1024 * 2 = 8752.7; less 24, in units of 256 is 8704: two code blocks.
+    CHECK_EQUAL(TransportBlockBits(McsAt(9), 6600), 8712);
+    // 20000 * 120/1024 * 2 = 4687.5; less 24, in units of 128 is 4608: two at this low rate.
+    CHECK_EQUAL(TransportBlockBits(McsAt(0), 20'000), 4616);
+    // 12 blocks: 12 * 132 - 240 - ceil(59 * 2 / (2 * 490/1024)).
+    CHECK_EQUAL(SidelinkResourceElements(12, 13), 1220);
+}
+
+TEST(SegmentationMatchesHandWorkedValues) {
+    const CodeBlocks small = Segment(McsAt(13), 2472);  // 2488 bits in 10 columns of 256
+    CHECK(small.baseGraph == 2 && small.count == 1 && small.bits == 2560);
+    const CodeBlocks large = Segment(McsAt(9), 8712);  // 2 x 4392 bits in 22 columns of 208
+    CHECK(large.baseGraph == 1 && large.count == 2 && large.bits == 4576);
+    CHECK_EQUAL(Segment(McsAt(27), 2472).baseGraph, 1);
+}
+
+TEST(CurvesCrossTenPercentWhere5gLenasDo) {
+    for (const auto& [mcs, db] : {std::pair{0, -0.8}, {9, 5.7}, {16, 10.9}, {27, 20.7}}) {
+        const auto curve =
+            SuccessCurve(McsAt(mcs), mcs == 27 ? CodeBlocks{1, 1, 2088} : CodeBlocks{2, 1, 2024});
+        CHECK(SuccessAt(curve, db - 0.25) < 0.9);
+        CHECK(SuccessAt(curve, db + 0.25) > 0.9);
+    }
+}
+
+TEST(NoFormatBeatsShannon) {
+    for (int mcs = 0; mcs <= kMaxMcs; ++mcs) {
+        for (const int prbs : {10, 25, 100, 200}) {
+            const Mcs& coding = McsAt(mcs);
+            const int bits = TransportBlockBits(coding, SidelinkResourceElements(prbs, mcs));
+            const auto curve = SuccessCurve(coding, Segment(coding, bits));
+            const double limitDb = ToDb(std::exp2(coding.Rate() * coding.bitsPerSymbol) - 1);
+            CHECK(SuccessAt(curve, limitDb) < 0.01);
+            CHECK(SuccessAt(curve, limitDb + 12) > 0.99);
+        }
+    }
+}
+
+TEST(APacketTakesTheFewestSubchannelsAndRaisesItsMcsOnlyIfItMust) {
+    const Band band{.subchannels = 4, .prbs = 12};
+    CHECK_EQUAL(TransportFormat::Nr(band, 4, 13, 301).width, 1);
+    CHECK_EQUAL(TransportFormat::Nr(band, 4, 13, 302).width, 2);
+    CHECK_EQUAL(TransportFormat::Nr(band, 4, 13, 1200).mcs, 13);
+    const TransportFormat large = TransportFormat::Nr(band, 4, 13, 2000);
+    CHECK(large.width == 4 && large.mcs > 13);
+}
+
+TEST(DecodingMatchesThePlainFormulas) {
+    const Band band{.subchannels = 4, .prbs = 12};
+    const TransportFormat format = TransportFormat::Nr(band, 4, 7, 400);
+    const Mcs& mcs = McsAt(7);
+    const int bits = TransportBlockBits(mcs, SidelinkResourceElements(12 * format.width, 7));
+    const auto data = SuccessCurve(mcs, Segment(mcs, bits));
+    const auto control = SuccessCurve(McsAt(1), {2, 1, 56});
+    const auto success = [&](const std::vector<float>& signal, const std::vector<float>& other) {
+        double mean = 0;
+        for (int part = 0; part < format.width; ++part) {
+            mean += std::exp(-signal[part] / (1 + other[part]) / mcs.beta) / format.width;
+        }
+        return SuccessAt(control, ToDb(signal[0] / (1 + other[0]))) *
+               SuccessAt(data, ToDb(-mcs.beta * std::log(mean)));
+    };
+    CHECK_EQUAL(format.width, 3);
+    Random random(1, "powers");
+    int undecided = 0;
+    for (int trial = 0; trial < 150; ++trial) {
+        std::vector<float> signal(3), other(3);
+        for (int part = 0; part < 3; ++part) {
+            signal[part] = FromDb(random.Uniform(3, 10));
+            other[part] = FromDb(random.Uniform(-9, 1));
+        }
+        const auto shares = Shares(format, signal, other);
+        CHECK_NEAR(shares[kDelivered], success(signal, other), 0.015);
+        CHECK_NEAR(shares[kNoise], 1 - success(signal, {0, 0, 0}), 0.015);
+        undecided += shares[kDelivered] > 0.05 && shares[kDelivered] < 0.95;
+    }
+    CHECK(undecided > 10);
+}
+
+TEST(DataIsLostWithItsControlOrBelowTheSensitivity) {
+    const TransportFormat format = TransportFormat::Nr({.subchannels = 5, .prbs = 10}, 5, 0, 100);
+    std::vector<float> signal(format.width, 100), none(format.width, 0), jammed = none;
+    jammed[0] = 1000;
+    CHECK_NEAR(Shares(format, signal, jammed)[kCollision], 1, 1e-6);
+    std::ranges::reverse(jammed);
+    CHECK(Shares(format, signal, jammed)[kDelivered] > 0.99);
+    CHECK_NEAR(Shares(format, signal, none, 101.0F * format.width)[kTooWeak], 1, 1e-6);
+}
+
+TEST(TheLteCurvesAreReproduced) {
+    const TransportFormat format = TransportFormat::LteMode4({.subchannels = 4, .prbs = 10});
+    for (const auto& [db, bler] : {std::pair{-1.0, 1.0}, {5, 0.55}, {8, 0.13}, {25, 0}}) {
+        CHECK_NEAR(Shares(format, {static_cast<float>(FromDb(db))}, {0})[kNoise], bler, 0.01);
+    }
+}
+
+TEST(LeakageFallsFromTheEdgeToTheFloor) {
+    const Band band{.subchannels = 5, .prbs = 10, .inBandEmission = true};
+    const TransportFormat format = TransportFormat::Nr(band, 5, 9, 150);
+    CHECK_EQUAL(format.PowerShare(1, 1), 1);
+    CHECK_EQUAL(format.PowerShare(1, 0), format.PowerShare(1, 2));
+    // QPSK's -21.14 dB at the edge falls by 0.5 dB a block: a geometric sum over ten of them.
+    const double mean = (1 - FromDb(-5)) / (1 - FromDb(-0.5)) / 10;
+    CHECK_NEAR(ToDb(format.PowerShare(0, 1)), -21.14 + ToDb(mean), 0.01);
+    CHECK_NEAR(ToDb(format.PowerShare(0, 4)), -25 - ToDb(5) - 6, 0.5);
+}
