@@ -102,7 +102,8 @@ class ScenarioVectorEnv(VectorEnv[Observations, NDArray[np.integer[Any]], NDArra
         return self._worlds.frames()
 
     def close_extras(self, **kwargs: Any) -> None:
-        self._worlds.simulation.close()
+        if hasattr(self, "_worlds"):  # Gymnasium 1.2 also closes one whose constructor failed
+            self._worlds.simulation.close()
 
     def _seed_for_each(self, seed: Any) -> Sequence[object]:
         if seed is None:

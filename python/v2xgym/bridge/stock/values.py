@@ -9,17 +9,23 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from v2xgym.bridge.messages import decode, message_type
-from v2xgym.bridge.stock.spaces import BOX, DICT, DISCRETE, DTYPE_CODES, KINDS, TUPLE, dtype_of
+from v2xgym.bridge.stock.spaces import (
+    BOX,
+    DICT,
+    DISCRETE,
+    DTYPE_CODES,
+    DTYPES,
+    KINDS,
+    TUPLE,
+    dtype_of,
+)
 from v2xgym.errors import ActionError, ProtocolError
 
 _CONTAINERS = {kind: message_type(f"{name}DataContainer") for kind, name in KINDS.items()}
 _DataContainer = message_type("DataContainer")
-_FIELDS = {
-    "int32": "intData",
-    "uint32": "uintData",
-    "float32": "floatData",
-    "float64": "doubleData",
-}
+_FIELDS = dict(
+    zip(DTYPES.values(), ("intData", "uintData", "floatData", "doubleData"), strict=True)
+)
 
 
 def read_value(container: Any, space: spaces.Space[Any]) -> Any:
@@ -44,13 +50,15 @@ def read_numbers(container: Any) -> NDArray[Any]:
     """A Box container's numbers, flat. Peers do not fill in its shape reliably."""
     box = _open(container, BOX)
     dtype = dtype_of(box)
-    return np.array(getattr(box, _FIELDS[dtype.name]), dtype)
+    return np.array(getattr(box, _FIELDS[dtype])[:], dtype)
 
 
 def pack_action(action: Any, space: spaces.Space[Any]) -> Any:
     """The action in the container type that the program will cast it to."""
     if isinstance(space, spaces.Discrete):
-        return _wrap(DISCRETE, data=_numbers_within(action, space, 0, int(space.n) - 1).item())
+        if not (isinstance(action, int | np.integer) and 0 <= int(action) < int(space.n)):
+            action = _numbers_within(action, space, 0, space.n - 1)
+        return _wrap(DISCRETE, data=int(action))
     if isinstance(space, spaces.Box):
         return pack_array(_numbers_within(action, space, space.low, space.high))
     if isinstance(space, spaces.Dict):
@@ -67,7 +75,7 @@ def pack_action(action: Any, space: spaces.Space[Any]) -> Any:
 
 
 def pack_array(array: NDArray[Any]) -> Any:
-    numbers = {_FIELDS[array.dtype.name]: array.ravel().tolist()}
+    numbers = {_FIELDS[array.dtype]: array.ravel().tolist()}
     return _wrap(BOX, dtype=DTYPE_CODES[array.dtype], shape=array.shape, **numbers)
 
 
