@@ -86,11 +86,11 @@ TEST(ANeighbourhoodHoldsEveryoneInReachExactlyOnce) {
         for (Vehicle& vehicle : vehicles) {
             vehicle.presence = random.Chance(0.1) ? Presence::kAway : Presence::kPresent;
         }
-        Neighbourhood near(mobility->GetSurface(), reach);
+        Neighbourhood near(mobility->GetSurface(), reach / (trial % 2 == 0 ? 1 : 3));
         near.Update(vehicles);
         for (const Vehicle& centre : vehicles) {
             std::vector<int> seen(vehicles.size());
-            for (const auto run : near.Around(centre)) {
+            for (const auto run : near.Around(centre, reach)) {
                 for (int place = run.first; place < run.first + run.count; ++place) {
                     ++seen[near.ids[place]];
                 }

@@ -18,7 +18,7 @@ Propagation::Propagation(Settings& settings, PathLoss usual)
       shadowing(settings.Flag("shadowing", true, "Log-normal shadowing, correlated over distance")),
       fading(settings.Flag("fading", true, "Rice or Rayleigh fading for each slot and subchannel")),
       cutoff(settings.Real("cutoff_m", 1000, {10, kMaxCutoff}, "m",
-                           "Beyond this distance a signal is left out, also as interference")) {}
+                           "No signal is decoded or sensed beyond this distance")) {}
 
 PathLossFormula::PathLossFormula(const Propagation& propagation)
     : m_highway(AtCarrier(32.4, 20, propagation)),

@@ -26,7 +26,7 @@ struct Propagation {
     double carrierGhz;
     bool shadowing;
     bool fading;
-    double cutoff;  ///< metres; a signal goes no further, neither to be heard nor to interfere
+    double cutoff;  ///< metres; links are no longer than this; see medium/far_field.h
     double truckShare = 0;
 };
 

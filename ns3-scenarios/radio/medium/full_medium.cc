@@ -1,12 +1,12 @@
 #include "radio/medium/full_medium.h"
 
-#include <algorithm>
 #include <vector>
 
 #include <ns3/node.h>
 #include <ns3/packet.h>
 #include <ns3/single-model-spectrum-channel.h>
 
+#include "radio/medium/far_field.h"
 #include "radio/packet/sidelink_net_device.h"
 #include "radio/packet/v2v_channel.h"
 
@@ -26,7 +26,7 @@ class FullMedium : public Medium {
           m_mobility(mobility),
           m_draws(config.propagation, seed),
           m_channel(CreateV2vChannel(config.propagation, mobility, m_draws)),
-          m_places(mobility.Count()),
+          m_near(mobility.GetSurface(), config.propagation.cutoff),
           m_placeInSlot(mobility.Count()) {
         const Ptr<const ns3::SpectrumModel> spectrum = SpectrumOf(config);
         for (int id = 0; id < mobility.Count(); ++id) {
@@ -52,19 +52,13 @@ class FullMedium : public Medium {
     FullMedium& operator=(const FullMedium&) = delete;
     ~FullMedium() override { m_channel->Dispose(); }  // the clock disposes of the nodes
 
-    void VehiclesMoved() final {
-        m_listeners.clear();
-        for (int id = 0; const Vehicle& vehicle : m_mobility.Vehicles()) {
-            if (vehicle.Present()) {
-                m_places[id] = static_cast<int>(m_listeners.size());
-                m_listeners.push_back(id);
-            }
-            ++id;
-        }
-    }
+    void VehiclesMoved() final { m_near.Update(m_mobility.Vehicles()); }
 
     void Send(int64_t /*slot*/, std::span<const Transmission> transmissions) override {
-        CheckLoad(kLoadOfLink * transmissions.size() * m_listeners.size());
+        CheckLoad(kLoadOfLink * transmissions.size() * m_near.Count());
+        m_energy.assign(static_cast<size_t>(m_config.band.subchannels) * m_near.Count(), 0);
+        AddFarField(m_config, m_mobility, m_near, transmissions, m_energy.data(), m_near.Count());
+        ForEachEnergy([](float& own, const float& reported) { own = reported; });
         m_links.assign(transmissions.size(), {});
         for (int place = 0; const Transmission& transmission : transmissions) {
             m_placeInSlot[transmission.sender] = place++;
@@ -80,21 +74,27 @@ class FullMedium : public Medium {
         for (const LinkColumns& links : m_links) {
             m_report.receptions.push_back(links.View(0, links.receivers.size()));
         }
-        m_energy.resize(m_config.band.subchannels * m_listeners.size());
-        for (size_t place = 0; place < m_listeners.size(); ++place) {
-            const auto energy = m_devices[m_listeners[place]]->Phy().EnergyOfLastSlot();
-            for (size_t subchannel = 0; subchannel < energy.size(); ++subchannel) {
-                m_energy[(subchannel * m_listeners.size()) + place] = energy[subchannel];
-            }
-        }
-        m_report.listeners = m_listeners;
-        m_report.places = m_places;
+        ForEachEnergy([](const float& own, float& reported) { reported = own; });
+        m_report.listeners = std::span(m_near.ids).first(m_near.Count());
+        m_report.places = m_near.Places();
         m_report.energyMw = m_energy.data();
-        m_report.energyStride = static_cast<int>(m_listeners.size());
+        m_report.energyStride = m_near.Count();
         return m_report;
     }
 
   private:
+    /// Pairs each PHY's power on each subchannel with its place in the report.
+    template <typename Visit>
+    void ForEachEnergy(Visit visit) {
+        for (int place = 0; place < m_near.Count(); ++place) {
+            size_t index = place;
+            for (float& own : m_devices[m_near.ids[place]]->Phy().Energy()) {
+                visit(own, m_energy[index]);
+                index += m_near.Count();
+            }
+        }
+    }
+
     static Ptr<const ns3::SpectrumModel> SpectrumOf(const MediumConfig& config) {
         const double width = config.band.SubchannelHz();
         double low = (config.propagation.carrierGhz * 1e9) - (width * config.band.subchannels / 2);
@@ -132,8 +132,7 @@ class FullMedium : public Medium {
     LinkDraws m_draws;
     Ptr<ns3::SpectrumChannel> m_channel;
     std::vector<Ptr<SidelinkNetDevice>> m_devices;
-    std::vector<int32_t> m_listeners;
-    std::vector<int> m_places;
+    Neighbourhood m_near;
     std::vector<int> m_placeInSlot;    ///< by sender
     std::vector<LinkColumns> m_links;  ///< by transmission
     std::vector<float> m_energy;

@@ -12,14 +12,17 @@ namespace {
 constexpr int kFew = 32;
 /// Wider than any surface, so that bands do not mix in the order.
 constexpr double kBandPitch = 1e7;
+/// Metres added to a reach, against rounding.
+constexpr double kMargin = 1;
 
 }  // namespace
 
-Neighbourhood::Neighbourhood(const Surface& surface, double reach)
+Neighbourhood::Neighbourhood(const Surface& surface, double usualReach)
     : m_surface(surface),
-      m_reach(reach + 1),  // a margin for rounding
-      m_bands(surface.SeamY() > 0 ? std::max(1, static_cast<int>(surface.SeamY() / m_reach)) : 0),
-      m_bandHeight(m_bands > 0 ? surface.SeamY() / m_bands : m_reach) {}
+      m_bands(surface.SeamY() > 0
+                  ? std::max(1, static_cast<int>(surface.SeamY() / (usualReach + kMargin)))
+                  : 0),
+      m_bandHeight(m_bands > 0 ? surface.SeamY() / m_bands : usualReach + kMargin) {}
 
 int Neighbourhood::BandOf(double atY) const {
     const auto band = static_cast<int>(std::floor(atY / m_bandHeight));
@@ -57,31 +60,38 @@ void Neighbourhood::Update(std::span<const Vehicle> vehicles) {
         northSouthStreet[place] = vehicle.northSouthStreet;
         ++place;
     }
+    const auto extent = [this](const std::vector<float>& column, double seam) {
+        const auto [low, high] = std::ranges::minmax(std::span(column).first(std::max(1, Count())));
+        return seam > 0 ? std::min<double>(high - low, seam / 2) : high - low;
+    };
+    m_diameter = Offset{extent(x, m_surface.SeamX()), extent(y, m_surface.SeamY())}.Length();
 }
 
-std::span<const Neighbourhood::Run> Neighbourhood::Around(const Vehicle& vehicle) {
+std::span<const Neighbourhood::Run> Neighbourhood::Around(const Vehicle& vehicle, double reach) {
     m_runs.clear();
     if (Count() <= kFew) {
         m_runs.push_back({0, Count()});
         return m_runs;
     }
-    const int lowest = BandOf(vehicle.y) - 1;
-    for (int step = 0; step < (m_bands > 0 ? std::min(3, m_bands) : 3); ++step) {
-        AddRuns(m_bands > 0 ? (lowest + step + m_bands) % m_bands : lowest + step, vehicle.x);
+    reach += kMargin;
+    const auto lowest = static_cast<int>(std::floor((vehicle.y - reach) / m_bandHeight));
+    const auto highest = static_cast<int>(std::floor((vehicle.y + reach) / m_bandHeight));
+    for (int band = lowest; band <= highest && (m_bands == 0 || band < lowest + m_bands); ++band) {
+        AddRuns(m_bands > 0 ? ((band % m_bands) + m_bands) % m_bands : band, vehicle.x, reach);
     }
     return m_runs;
 }
 
-void Neighbourhood::AddRuns(int band, double atX) {
+void Neighbourhood::AddRuns(int band, double atX, double reach) {
     const double seam = m_surface.SeamX();
-    if (seam > 0 && 2 * m_reach >= seam) {
+    if (seam > 0 && 2 * reach >= seam) {
         AddRun(band, -1, seam + 1);
         return;
     }
-    AddRun(band, atX - m_reach, atX + m_reach);
-    if (seam > 0 && (atX < m_reach || atX + m_reach > seam)) {
-        const double image = atX < m_reach ? atX + seam : atX - seam;
-        AddRun(band, image - m_reach, image + m_reach);
+    AddRun(band, atX - reach, atX + reach);
+    if (seam > 0 && (atX < reach || atX + reach > seam)) {
+        const double image = atX < reach ? atX + seam : atX - seam;
+        AddRun(band, image - reach, image + reach);
     }
 }
 

@@ -17,12 +17,16 @@ class Neighbourhood {
         int count;
     };
 
-    Neighbourhood(const Surface& surface, double reach);
+    /// Searches are quickest for the usual reach.
+    Neighbourhood(const Surface& surface, double usualReach);
 
     void Update(std::span<const Vehicle> vehicles);
 
     /// Runs, none overlapping, that hold at least everyone within reach. Valid until the next call.
-    std::span<const Run> Around(const Vehicle& vehicle);
+    std::span<const Run> Around(const Vehicle& vehicle, double reach);
+
+    /// No two vehicles are farther apart.
+    [[nodiscard]] double Diameter() const { return m_diameter; }
 
     [[nodiscard]] int Count() const { return static_cast<int>(m_keys.size()); }
     /// By vehicle: its index in the columns, if it is present.
@@ -44,11 +48,11 @@ class Neighbourhood {
     };
 
     [[nodiscard]] int BandOf(double atY) const;
-    void AddRuns(int band, double atX);
+    void AddRuns(int band, double atX, double reach);
     void AddRun(int band, double fromX, double toX);
 
     Surface m_surface;
-    double m_reach;
+    double m_diameter = 0;
     int m_bands;  ///< around the seam; 0 without one
     double m_bandHeight;
     std::vector<Key> m_keys;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "radio/medium/far_field.h"
 #include "radio/vector_math.h"
 
 namespace v2xgym {
@@ -56,7 +57,8 @@ void SlotMedium::Send(int64_t slot, std::span<const Transmission> transmissions)
     size_t links = 0;
     size_t signals = 0;
     for (const Transmission& transmission : transmissions) {
-        for (const auto run : m_near.Around(m_mobility.Vehicles()[transmission.sender])) {
+        for (const auto run : m_near.Around(m_mobility.Vehicles()[transmission.sender],
+                                            m_config.propagation.cutoff)) {
             const Fan fan{&transmission, run.first, Padded(run.count), links, signals};
             links += fan.count;
             signals += static_cast<size_t>(fan.count) * transmission.format->width;
@@ -78,6 +80,9 @@ void SlotMedium::Send(int64_t slot, std::span<const Transmission> transmissions)
             m_report.receptions.push_back(m_links.View(first, fan.link + fan.count - first));
             first = fan.link + fan.count;
         }
+    }
+    if (m_config.fidelity != Fidelity::kIdeal) {
+        AddFarField(m_config, m_mobility, m_near, transmissions, m_energy.data(), places);
     }
     Resolve(slot, m_fans, signals);
 }

@@ -1,6 +1,5 @@
 #include "radio/packet/sidelink_phy.h"
 
-#include <algorithm>
 #include <array>
 
 #include <ns3/antenna-model.h>
@@ -54,9 +53,7 @@ void SidelinkPhy::StartTx(const ns3::Ptr<SidelinkSignal>& signal) {
 
 void SidelinkPhy::StartRx(ns3::Ptr<ns3::SpectrumSignalParameters> params) {
     const auto signal = ns3::StaticCast<SidelinkSignal>(params);
-    if (m_hearingSlot != signal->slot) {
-        m_hearingSlot = signal->slot;
-        std::ranges::fill(m_energy, 0.0F);
+    if (m_signals.empty()) {
         ns3::Simulator::Schedule(signal->duration, &SidelinkPhy::EndRx, this);
     }
     auto density = signal->psd->ConstValuesBegin();
@@ -90,13 +87,6 @@ SidelinkPhy::Result SidelinkPhy::Decode(const SidelinkSignal& signal) const {
     m_decoder.Decode(*sent.format, {1, power.data(), 1, &m_energy[sent.firstSubchannel], 1, &bits},
                      {&result.outcome, &result.sinr, &result.signalledMw});
     return result;
-}
-
-std::span<const float> SidelinkPhy::EnergyOfLastSlot() {
-    if (m_hearingSlot != CurrentSlot() - 1) {
-        std::ranges::fill(m_energy, 0.0F);
-    }
-    return m_energy;
 }
 
 }  // namespace v2xgym

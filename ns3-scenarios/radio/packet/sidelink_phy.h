@@ -42,8 +42,8 @@ class SidelinkPhy : public ns3::SpectrumPhy {
     [[nodiscard]] int VehicleId() const { return m_vehicle; }
     /// Of the packet that is being delivered.
     [[nodiscard]] const Result& LastResult() const { return m_result; }
-    /// Power in mW on each subchannel, in the slot that has just ended.
-    std::span<const float> EnergyOfLastSlot();
+    /// Power in mW on each subchannel. Set it to the background before a slot; signals add to it.
+    std::span<float> Energy() { return m_energy; }
 
     void StartRx(ns3::Ptr<ns3::SpectrumSignalParameters> params) override;
     void SetChannel(ns3::Ptr<ns3::SpectrumChannel> channel) override;
@@ -76,7 +76,7 @@ class SidelinkPhy : public ns3::SpectrumPhy {
     std::function<void(const Result&)> m_lose;
 
     int64_t m_sendingSlot = -1;
-    int64_t m_hearingSlot = -1;
+
     std::vector<ns3::Ptr<const SidelinkSignal>> m_signals;
     std::vector<float> m_energy;
     Result m_result;

@@ -66,7 +66,7 @@ DeliveryMetrics::DeliveryMetrics(Settings& settings, Interface& interface, doubl
       bins(static_cast<int>(std::ceil(cutoff / binWidth))) {
     if (range > cutoff) {
         throw SettingError(Text("range_m (", range, ") is beyond cutoff_m (", cutoff,
-                                "), where no signal goes. Raise cutoff_m or lower range_m."));
+                                "), where nothing is decoded. Raise cutoff_m or lower range_m."));
     }
     std::vector<double> centres(bins);
     for (int bin = 0; double& centre : centres) {
