@@ -83,7 +83,7 @@ void Settings::Unset(const std::string& name) {
 
 void Settings::Derive(const std::string& name, double value) {
     Declaration& setting = *std::ranges::find(m_declarations, name, &Declaration::name);
-    if (!(value >= setting.range.low && value <= setting.range.high)) {
+    if (value < setting.range.low || value > setting.range.high) {
         throw SettingError(Text("These settings make ", name, " ", value, ", but it must be from ",
                                 setting.range.low, " to ", setting.range.high, "."));
     }

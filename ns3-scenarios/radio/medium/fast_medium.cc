@@ -41,10 +41,9 @@ V2XGYM_INLINE void PropagateBy(const Links& in) {
 #pragma omp simd
     for (int i = 0; i < in.count; ++i) {
         link[i] = in.draws.LinkBits(in.senderId, in.receiver[i]);
-        bool sameStreet = true;
-        if constexpr (kModel == PathLoss::kUrban) {
-            sameStreet = ShareStreet(in.sender, in.eastWestStreet[i], in.northSouthStreet[i]);
-        }
+        const bool sameStreet =
+            kModel != PathLoss::kUrban ||
+            ShareStreet(in.sender, in.eastWestStreet[i], in.northSouthStreet[i]);
         in.state[i] = LinkDraws::State(link[i], sameStreet, LosProbability<kModel>(in.distance[i]));
     }
 #pragma omp simd

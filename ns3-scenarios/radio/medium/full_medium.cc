@@ -88,7 +88,7 @@ class FullMedium : public Medium {
     void ForEachEnergy(Visit visit) {
         for (int place = 0; place < m_near.Count(); ++place) {
             size_t index = place;
-            for (float& own : m_devices[m_near.ids[place]]->Phy().Energy()) {
+            for (auto&& own : m_devices[m_near.ids[place]]->Phy().Energy()) {
                 visit(own, m_energy[index]);
                 index += m_near.Count();
             }

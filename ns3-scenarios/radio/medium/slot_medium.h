@@ -27,10 +27,6 @@ class SlotMedium : public Medium {
         size_t signal;  ///< where its `width` rows of `count` values start, in a scratch array
     };
 
-    /// Decides the links of `fans`, whose receivers and distances are filled in. Their outcome is
-    /// kNoLink, kHalfDuplex, or kDelivered for those still to decide. Adds their power to Energy.
-    virtual void Resolve(int64_t slot, std::span<const Fan> fans, size_t signals) = 0;
-
     float* Energy(int subchannel, int place) {
         return &m_energy[(static_cast<size_t>(subchannel) * m_report.energyStride) + place];
     }
@@ -42,6 +38,10 @@ class SlotMedium : public Medium {
     LinkColumns m_links;
 
   private:
+    /// Decides the links of `fans`, whose receivers and distances are filled in. Their outcome is
+    /// kNoLink, kHalfDuplex, or kDelivered for those still to decide. Adds their power to Energy.
+    virtual void Resolve(int64_t slot, std::span<const Fan> fans, size_t signals) = 0;
+
     void LayOut(const Fan& fan, int receivers);
 
     std::vector<Fan> m_fans;

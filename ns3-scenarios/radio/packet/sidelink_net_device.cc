@@ -1,5 +1,7 @@
 #include "radio/packet/sidelink_net_device.h"
 
+#include <utility>
+
 #include <ns3/antenna-model.h>
 #include <ns3/error-model.h>
 #include <ns3/node.h>
@@ -22,7 +24,7 @@ void SidelinkNetDevice::NotifyConstructionCompleted() {
 
 bool SidelinkNetDevice::SendFrom(ns3::Ptr<ns3::Packet> packet, const ns3::Address& source,
                                  const ns3::Address& destination, uint16_t protocol) {
-    if (!m_grant || static_cast<int>(packet->GetSize()) > m_grant->format->bytes) {
+    if (!m_grant || std::cmp_greater(packet->GetSize(), m_grant->format->bytes)) {
         return false;
     }
     const auto signal = ns3::Create<SidelinkSignal>();

@@ -37,8 +37,8 @@ constexpr std::array kSmallBlocks{
     2600, 2664, 2728, 2792, 2856, 2976, 3104, 3240, 3368, 3496, 3624, 3752, 3824};
 constexpr int kCrcBits = 24;
 
-int DivideUp(int amount, int divisor) {
-    return (amount + divisor - 1) / divisor;
+int DivideUp(int bits, int parts) {
+    return (bits + parts - 1) / parts;
 }
 
 /// The least lifting size of TS 38.212 table 5.3.2-1 that is at least `needed`.

@@ -73,8 +73,9 @@ DeliveryMetrics::DeliveryMetrics(Settings& settings, Interface& interface, doubl
         centre = (bin++ + 0.5) * binWidth;
     }
     prr = interface.AddMetric({"prr", "", "Packet reception ratio: receptions over neighbours"});
-    prrByDistance = interface.AddMetric(
-        {"prr_by_distance", "", "The same in bins of distance", "distance_m", centres});
+    prrByDistance = interface.AddMetric({"prr_by_distance", "",
+                                         "Receptions over receivers, in bins of distance",
+                                         "distance_m", centres});
     interReception = interface.AddMetric(
         {"pir_s", "s", "Mean time between two receptions of a sender by a neighbour"});
     busyRatio = interface.AddMetric(

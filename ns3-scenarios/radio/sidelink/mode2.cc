@@ -135,12 +135,14 @@ float Mode2::Rsrp(int vehicle, Placement place, int width) const {
 }
 
 void Mode2::KeepLeastEnergy(int vehicle, int width, int64_t now, size_t needed) {
-    // Shuffled first, so that equally quiet places are equally likely to stay.
-    for (int count = 0; Candidate& candidate : m_candidates) {
+    for (Candidate& candidate : m_candidates) {
         candidate.powerMw = m_energy->Mean(vehicle, candidate.place, width, now);
-        std::swap(candidate, m_candidates[m_random.Below(++count)]);
     }
-    std::ranges::stable_sort(m_candidates, {}, &Candidate::powerMw);
+    // Equally quiet places are equally likely to stay.
+    std::ranges::sort(m_candidates, {}, [salt = m_random.Bits()](const Candidate& candidate) {
+        const auto [slot, subchannel] = candidate.place;
+        return std::pair(candidate.powerMw, Mix64(salt + (slot * kMaxSubchannels) + subchannel));
+    });
     m_candidates.resize(needed);
 }
 

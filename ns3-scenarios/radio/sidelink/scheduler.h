@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstdlib>
@@ -26,12 +27,9 @@ struct Grant {
 
     /// Whether a repeat may go in `slot`.
     [[nodiscard]] bool Admits(int64_t slot) const {
-        for (const Placement& place : Places()) {
-            if (place.slot == slot || std::abs(place.slot - slot) > kMaxAttemptSpan) {
-                return false;
-            }
-        }
-        return true;
+        return std::ranges::all_of(Places(), [slot](const Placement& place) {
+            return place.slot != slot && std::abs(place.slot - slot) <= kMaxAttemptSpan;
+        });
     }
 
     void Add(Placement place) {

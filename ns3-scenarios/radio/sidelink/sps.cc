@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <utility>
 
 #include "radio/vector_math.h"
 
@@ -33,7 +34,7 @@ size_t SpsConfig::Needed(size_t total) const {
 void KeepQuiet(std::vector<Candidate>& candidates, float thresholdMw, size_t needed) {
     static const auto kStep = static_cast<float>(FromDb(3));
     const auto quiet = [&](const Candidate& candidate) { return candidate.powerMw <= thresholdMw; };
-    while (static_cast<size_t>(std::ranges::count_if(candidates, quiet)) < needed) {
+    while (std::cmp_less(std::ranges::count_if(candidates, quiet), needed)) {
         thresholdMw *= kStep;
     }
     std::erase_if(candidates, std::not_fn(quiet));

@@ -58,7 +58,7 @@ class NeighbourTable {
 
     [[nodiscard]] size_t Find(int32_t id) const {
         size_t cell = Home(id);
-        while (m_index[cell].id != id && m_index[cell].id != kEmpty) {
+        while (m_index[cell].id != static_cast<uint16_t>(id) && m_index[cell].id != kEmpty) {
             cell = cell + 1 == m_index.size() ? 0 : cell + 1;
         }
         return cell;

@@ -50,7 +50,8 @@ class Sidelink : public Scenario {
             }
             position = interface.AddMeasurement(
                 {"position", "m", "Each vehicle's x and y for the coming step", {vehicles, 2}});
-            velocity = interface.AddMeasurement({"velocity", "m/s", "Likewise", {vehicles, 2}});
+            velocity = interface.AddMeasurement(
+                {"velocity", "m/s", "Its velocity along x and y", {vehicles, 2}});
             resource = interface.AddMeasurement(
                 {"resource", "", "The resource of its latest packet; -1 if absent", {vehicles}});
             runsSps = interface.AddMeasurement({"runs_sps", "", "1 if it runs SPS", {vehicles}});

@@ -1,0 +1,107 @@
+"""Times the sidelink scenario beside ns-3's bare channel, and how it grows with the vehicles.
+
+Usage: python benchmarks/sidelink.py PATH_OF_BARE_CHANNEL. `scripts/bench` does all the set-up.
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from rich.console import Console
+from rich.table import Table
+
+import v2xgym
+
+ROUNDS = 3
+
+
+def run_command(steps, **settings):
+    """Wall seconds per simulated second of `v2xgym run --policy sps`, and its largest process."""
+    settings |= {"preset": "highway", "episode_steps": steps}
+    command = [sys.executable, "-m", "v2xgym", "run", "sidelink", "--policy", "sps", "--json"]
+    command += [f"--set={name}={value}" for name, value in settings.items()]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        result = json.load(process.stdout)
+        peak_kib = os.wait4(process.pid, 0)[2].ru_maxrss
+    return result["wall_seconds"] / result["simulated_seconds"], peak_kib / 1024
+
+
+def step_with_observations(steps, vehicles):
+    """The same through `make`, with a fixed random action for each vehicle and none on SPS."""
+    env = v2xgym.make("sidelink", preset="highway", vehicles=vehicles, episode_steps=steps)
+    env.reset(seed=0)
+    action = np.random.default_rng(0).integers(env.interface.actions, size=vehicles)
+    started = time.perf_counter()
+    for _ in range(steps):
+        env.step(action)
+    elapsed = time.perf_counter() - started
+    env.close()
+    return elapsed / (steps / 10)
+
+
+def bare_channel(program, steps, vehicles):
+    return float(subprocess.check_output([program, str(vehicles), str(steps / 10)]))
+
+
+def speed_row(program, vehicles):
+    slow_steps = max(2, 1_000_000 // vehicles**2)
+    rounds = [  # interleaved, so that a busy moment falls on all alike
+        (
+            bare_channel(program, slow_steps, vehicles),
+            run_command(200, vehicles=vehicles)[0],
+            step_with_observations(200, vehicles),
+            run_command(slow_steps, vehicles=vehicles, phy="full")[0],
+        )
+        for _ in range(ROUNDS)
+    ]
+    bare, fast, observed, full = map(statistics.median, zip(*rounds, strict=True))
+    return [
+        f"{vehicles:,}",
+        f"{bare:.3g}",
+        f"{fast:.3g} ({bare / fast:.0f} x faster)",
+        f"{observed:.3g} ({observed / fast:.2f} x run)",
+        f"{full:.3g} ({full / bare:.2f} x bare)",
+    ]
+
+
+def growth_row(density):
+    rounds = [
+        [run_command(40, vehicles=count, density_per_km=density) for count in (1000, 10_000)]
+        for _ in range(ROUNDS)
+    ]
+    small, large = np.median(rounds, axis=0)
+    seconds, memory = ([a, b, b / a] for a, b in zip(small, large, strict=True))
+    return [
+        str(density),
+        "{:.3g} to {:.3g} ({:.1f} x)".format(*seconds),
+        "{:.0f} to {:.0f} ({:.1f} x)".format(*memory),
+    ]
+
+
+def show(title, header, rows):
+    table = Table(*header, title=title)
+    for row in rows:
+        table.add_row(*row)
+    Console(width=110).print(table)
+
+
+def main(program):
+    show(
+        "Wall seconds per simulated second on the 2 km highway",
+        ["Vehicles", "Bare channel", "run, fast", "env.step, fast", "run, full"],
+        [speed_row(Path(program).absolute(), vehicles) for vehicles in (100, 300, 1000)],
+    )
+    show(
+        "From 1,000 to 10,000 vehicles, fast",
+        ["Vehicles/km", "Wall seconds per simulated second", "Largest process, MB"],
+        [growth_row(density) for density in (72, 150, 500)],
+    )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
