@@ -52,14 +52,16 @@ def curves(rows: Rows, x: str, labels: tuple[str, str]) -> Figure:
 
 
 def road(rows: Rows, resources: int) -> Figure:
-    """For each policy: the road at the last moment and, below it, how the vehicles got there."""
+    """For each policy: the road at one moment and, below it, over time."""
     policies = dict(_groups(rows, "policy"))
     figure, (roads, pasts) = _panels(2, len(policies), 5, sharex=True, height_ratios=[1, 2.6])
     for above, below, (policy, seen) in zip(roads, pasts, policies.items(), strict=True):
         times, colours = _column(seen, "time_s"), _resource_colours(seen, resources)
         below.scatter(_column(seen, "x_m"), times, c=colours, s=12, marker="s", linewidths=0)
         below.set(xlabel="Position along the road (m)")
-        _draw_moment(above, [row for row in seen if row["time_s"] == times.max()], resources)
+        moment = max((rows for _, rows in _groups(seen, "time_s")), key=_legibility)
+        below.axhline(_column(moment, "time_s")[0], color="black", linewidth=0.7, linestyle=":")
+        _draw_moment(above, moment, resources)
         above.set_title(policy)
     pasts[0].set_ylabel("Time (s)")
     if resources <= len(_RESOURCE_COLOURS):
@@ -69,6 +71,11 @@ def road(rows: Rows, resources: int) -> Figure:
         ]
         figure.legend(handles=keys, **_LEGEND)
     return figure
+
+
+def _legibility(vehicles: Rows) -> tuple[int, float]:
+    """Most vehicles, then the least overlap. It ignores resources, so it favours no policy."""
+    return len(vehicles), np.diff(np.sort(_column(vehicles, "x_m"))).min(initial=np.inf)
 
 
 def _draw_moment(axes: Axes, vehicles: Rows, resources: int) -> None:

@@ -15,7 +15,8 @@ from v2xgym.studies.validation_report import write_validation
 
 SETTINGS = {"preset": "paper-1", "phy": "fast", "observation": "tracked"}
 AGENT = "lstm-d3qn"
-LEARNER = {"width": 64, "round_steps": 200}
+LEARNER = {"width": 32, "discount": 0.3, "learning_rate": 0.003, "steps": 5000, "round_steps": 200}
+"""A small network learns four vehicles as well, and short rounds show it many placements."""
 BASELINES = ("sps", "random")
 
 

@@ -27,7 +27,7 @@ from v2xgym.studies.setup import Setup
 
 CHECKPOINT_SECONDS = 20
 MAX_FULL_WORLDS = 64
-_CURVE_POINTS = 100
+_CURVE_POINTS = 25  # at least; a round has one or more
 _TRAINING_SEEDS = (1 << 62, 1 << 63)  # far from those that anyone evaluates on
 
 
@@ -111,7 +111,7 @@ def _log(
 ) -> Curve:
     """Takes the steps of a round, and averages them into rows of equal length."""
     rows: Curve = []
-    count = math.ceil(len(steps) * min(1, _CURVE_POINTS / config.steps))
+    count = math.ceil(len(steps) * min(_CURVE_POINTS, config.steps) / config.steps)
     edges = [steps.start + len(steps) * row // count for row in range(count + 1)]
     for start, stop in itertools.pairwise(edges):
         rewards, losses = [], []

@@ -20,9 +20,16 @@ if TYPE_CHECKING:
     from v2xgym.studies.run_folder import RunFolder
 
 _ROAD_STEPS = 60
-_ROAD_VEHICLES = 40
+_ROAD_VEHICLES = 16
 _ROAD_MEASUREMENTS = ("position", "resource", "presence", "time")
-_CURVE_WORDS = {"prr_by_distance": ("Delivery against distance", "Distance (m)", "Reception ratio")}
+_CURVE_WORDS = {  # title, caption, x label and y label
+    "prr_by_distance": (
+        "Delivery against distance",
+        "The share of packets that a vehicle at this distance from the sender received.",
+        "Distance (m)",
+        "Packet reception ratio",
+    )
+}
 
 
 def write_validation(
@@ -44,7 +51,8 @@ def write_validation(
             f"The candidate is {candidate}. Every policy met the same {len(seeds)} episodes "
             f"(seeds {seeds[0]} to {seeds[-1]}) of {setup.episode_steps} steps, of which the first "
             f"{setup.settings['warmup_steps']} are left out as warm-up. Brackets and bands are "
-            f"{CONFIDENCE:.0%} bootstrap intervals over episodes, given at least {MIN_EPISODES}.",
+            f"{CONFIDENCE:.0%} bootstrap intervals, which take {MIN_EPISODES} episodes or more. "
+            "The fidelities share their random draws, so close models can give equal figures.",
             validation.tables(),
         ),
         *([_learning(validation, run)] if run else []),
@@ -86,14 +94,16 @@ def _curves(validation: Validation) -> Iterator[Section]:
             for x, y in evaluation.curve(metric).items()
         ]
         if rows:
-            words = _CURVE_WORDS.get(metric.name, (metric.name, metric.axis, metric.name))
-            figure = figures.curves(rows, metric.axis, words[1:])
-            yield Section(words[0], f"{metric.help}.", plot=Plot(metric.name, figure, rows))
+            declared = (metric.name, f"{metric.help}.", metric.axis, metric.name)
+            title, caption, x_label, y_label = _CURVE_WORDS.get(metric.name, declared)
+            figure = figures.curves(rows, metric.axis, (x_label, y_label))
+            yield Section(title, caption, plot=Plot(metric.name, figure, rows))
 
 
 def _road(validation: Validation) -> Iterator[Section]:
     setup, seed = validation.final.setup, validation.final.seeds[0]
-    if not {m.name for m in setup.interface.measurements}.issuperset(_ROAD_MEASUREMENTS):
+    offered = {measurement.name for measurement in setup.interface.measurements}
+    if setup.interface.agent_name != "vehicle" or not offered.issuperset(_ROAD_MEASUREMENTS):
         return
     rows = [row for name in validation.policies for row in _road_rows(validation, name)]
     if rows:
@@ -101,8 +111,8 @@ def _road(validation: Validation) -> Iterator[Section]:
         yield Section(
             "Who uses which resource",
             f"The first steps after warm-up in the episode of seed {seed}, at phy={setup.phy}. "
-            "Each streak is a vehicle, coloured by its resource. Above is the road at the last of "
-            "those steps, where an arc joins vehicles that share a resource."
+            "Each streak is a vehicle, coloured by its resource. Above is the road at the dotted "
+            "line, where an arc joins vehicles that share a resource."
             + (f" Only the {_ROAD_VEHICLES} nearest the middle are drawn." if crowded else ""),
             plot=Plot("road", figures.road(rows, setup.interface.actions), rows),
         )

@@ -56,20 +56,20 @@ class Config(BaseModel):
     random_steps: int = Field(
         default=50, ge=0, description="First steps, random and without updates"
     )
-    epsilon_start: float = Field(default=1, ge=0, le=1, description="Chance of exploring at first")
+    epsilon_start: float = Field(
+        default=0.5, ge=0, le=1, description="Chance of exploring at first"
+    )
     epsilon_end: float = Field(
         default=0.01, ge=0, le=1, description="Chance that it decays towards"
     )
     epsilon_decay: float = Field(
-        default=0.12, gt=0, description="Time constant of that decay, as a share of all steps"
+        default=0.2, gt=0, description="Time constant of that decay, as a share of all steps"
     )
     updates_per_step: float = Field(
         default=1, gt=0, le=1000, description="Updates for each step of the batch of worlds"
     )
     batch_size: int = Field(default=256, ge=1, le=65_536, description="Transitions in an update")
-    replay_size: int = Field(
-        default=50_000, ge=1, description="Transitions kept, each of one agent"
-    )
+    replay_size: int = Field(default=8000, ge=1, description="Transitions kept, each of one agent")
     target_period: int = Field(
         default=100, ge=1, description="Updates between copies to the target"
     )
