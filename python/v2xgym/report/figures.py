@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator
 from numpy.typing import NDArray
 
 from v2xgym.report.files import Rows
@@ -44,7 +44,7 @@ def curves(rows: Rows, x: str, labels: tuple[str, str]) -> Figure:
             low, high = _column(line, "low"), _column(line, "high")
             axes.fill_between(xs, low, high, color=colour, alpha=0.2, linewidth=0)
         axes.set(title=f"phy = {phy}", xlabel=labels[0])
-        axes.set_xlim(left=0)
+        axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
     all_axes[0].set_ylabel(labels[1])
     all_axes[0].set_ylim(bottom=min(0, all_axes[0].get_ylim()[0]))
     figure.legend(*all_axes[0].get_legend_handles_labels(), **_LEGEND)
@@ -123,7 +123,7 @@ def _resource_colours(rows: Rows, resources: int) -> list[Any]:
     used = _column(rows, "resource")
     if resources <= len(_RESOURCE_COLOURS):
         return [_RESOURCE_COLOURS[int(resource)] for resource in used]
-    return list(matplotlib.colormaps["turbo"](used / (resources - 1)))
+    return list(matplotlib.colormaps["turbo"](used / (resources - 1))[:, :3] * 0.8)
 
 
 def _column(rows: Rows, name: str) -> NDArray[np.float64]:

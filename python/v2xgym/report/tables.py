@@ -9,7 +9,7 @@ MISSING = "n/a"
 
 class Table(NamedTuple):
     header: Sequence[str]
-    rows: Sequence[Sequence[object]]
+    rows: Sequence[Sequence[str]]
 
 
 def format_value(value: object) -> str:
@@ -27,8 +27,8 @@ def format_estimate(
         return MISSING
     size = max(abs(number) for number in (value, low, high) if not math.isnan(number))
     decimals = min(6, max(0, 2 - math.floor(math.log10(size)))) if size else 0
-    style = f"{sign}z.{decimals}f"
-    return f"{value:{style}}" + (f" [{low:{style}}, {high:{style}}]" if low < high else "")
+    middle, first, last = (f"{number:{sign}z.{decimals}f}" for number in (value, low, high))
+    return middle if first == last else f"{middle} [{first}, {last}]"
 
 
 def with_unit(name: str, unit: str) -> str:

@@ -49,6 +49,7 @@ class Validation:
                 subtract_from=each[CANDIDATE],
             )
             for phy, each in self.evaluations.items()
+            if len(each) > 1
         ]
 
     def summary(self) -> str:
@@ -88,7 +89,8 @@ class Plan:
     ) -> None:
         rules = rules_for(setup.scenario)
         self._policies = {CANDIDATE: candidate}
-        for name in baselines or [name for name, rule in rules.items() if rule.baseline]:
+        usual = [name for name, rule in rules.items() if rule.baseline and rule != candidate]
+        for name in baselines or usual:
             require_known("baseline", name, rules)
             self._policies[name] = rules[name]
         setups = [setup.changed({"phy": phy}) for phy in phys or DEFAULT_PHYS]

@@ -82,7 +82,7 @@ def _require_solvable(interface: Interface) -> None:
     settings = interface.settings
     # On the other roads distance wraps around, and the policy measures it in the plane.
     for name, needed in {"reward": "paper", "road": "line", "sps_share": 0}.items():
-        if settings[name] != needed:
+        if settings.get(name, needed) != needed:  # a trace has no `road`
             raise SettingError(
                 f"optimum is exact only with {name}={needed}, not {name}={settings[name]}. "
                 "Change that setting, or choose another policy."
