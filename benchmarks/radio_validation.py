@@ -52,7 +52,7 @@ def simulate(seeds, **settings):
 
 def panels(count):
     rows = math.ceil(count / 4)
-    figure = Figure(figsize=(11, 0.5 + 2.5 * rows), layout="constrained")
+    figure = Figure(figsize=(11, 0.5 + 2.7 * rows), layout="constrained")
     grid = figure.subplots(rows, 4, sharey=True, squeeze=False)
     for axes in grid.flat[count:]:
         axes.remove()
@@ -66,8 +66,7 @@ def draw(axes, title, line, points, difference):
     axes.plot(*line[1:], color="#0072b2", label=line[0])
     axes.plot(*points[1:], "o", color="#d55e00", markersize=3, label=points[0])
     axes.set(xlim=(0, max(points[1])), ylim=(0, 1.02))
-    axes.set_title(title, size=9)
-    axes.text(0.04, 0.05, f"mean difference {difference:.3f}", transform=axes.transAxes, size=9)
+    axes.set_title(f"{title}\nmean difference {difference:.4f}", size=9)
     axes.grid(color="#e8ebef")
     print(f"{title}: {difference:.4f}", flush=True)
 
