@@ -50,6 +50,7 @@ def test_presets_name_real_settings_and_their_results_can_be_given_back(scenario
     [
         ({"vehicles": 10, "density_per_km": 5, "road_length_m": 100}, "Give only two"),
         ({"density_per_km": 1}, "make vehicles 0"),
+        ({"preset": "highway", "vehicles": 20_000}, "200 million pairs"),
         ({"resources": 101}, "holds 100 resources"),
         ({"subchannels": 6}, "at most 5 subchannels"),
         ({"bandwidth_mhz": 15}, "10, 20, 30 or 40"),

@@ -63,6 +63,7 @@ Pool::Pool(Settings& settings, const Traffic& traffic, const Transceiver& transc
                         "Error curves: NR's for the MCS, or 3GPP's for LTE Mode 4 with fading");
     if (model == LinkModel::kLteMode4) {
         formats.push_back(UseLteMode4(band, traffic));
+        settings.Unset("mcs");
     } else {
         for (const int bytes : traffic.sizes) {
             formats.push_back(TransportFormat::Nr(band, band.subchannels, transceiver.mcs, bytes));

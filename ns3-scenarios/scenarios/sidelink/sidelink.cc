@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "core/errors.h"
 #include "core/registry.h"
 #include "mobility/road.h"
 #include "radio/sidelink/mac.h"
@@ -17,11 +18,19 @@ namespace {
 
 /// A policy has settled when no vehicle is penalised in this many steps running.
 constexpr int kSettledSteps = 10;
+/// Neighbour tables and inter-reception times keep something for each pair in reach.
+constexpr double kMaxPairs = 2e8;
 
 Propagation ReadPropagation(Settings& settings, const Road& road) {
     Propagation propagation(
         settings, road.layout == Road::Layout::kUrban ? PathLoss::kUrban : PathLoss::kHighway);
     propagation.truckShare = road.TruckShare();
+    const double shareInReach = std::min(1.0, 2 * propagation.cutoff / road.length);
+    if (road.trace.Empty() && shareInReach * road.vehicles * road.vehicles > kMaxPairs) {
+        throw SettingError(
+            Text(road.vehicles, " vehicles on ", road.length, " m make over ", kMaxPairs / 1e6,
+                 " million pairs within cutoff_m. Lengthen the road, or lower cutoff_m."));
+    }
     return propagation;
 }
 
