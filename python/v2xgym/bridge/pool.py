@@ -134,7 +134,7 @@ class WorkerPool:
         observations, rewards, endings, measurements, tallies = zip(*states, strict=True)
         join = b"".join
         joined = [join(parts) for parts in zip(*measurements, strict=True)]
-        return join(observations), join(rewards), join(endings), joined, join(tallies)
+        return bytearray().join(observations), join(rewards), join(endings), joined, join(tallies)
 
     def _share_out(self, actions: bytes, resets: bytes, seeds: bytes) -> dict[int, bytes]:
         # Read as unsigned, a negative action is a large one.

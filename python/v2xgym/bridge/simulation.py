@@ -8,8 +8,11 @@ from typing import Protocol
 from v2xgym.bridge.interface import Interface
 from v2xgym.bridge.settings import require_known
 
-State = tuple[bytes, bytes, bytes, Sequence[bytes], bytes]
-"""Observations, rewards, endings, measurements and tallies, as in proto/ns3gym.proto."""
+State = tuple[bytes | bytearray, bytes, bytes, Sequence[bytes], bytes]
+"""Observations, rewards, endings, measurements and tallies, as in proto/ns3gym.proto.
+
+A bytearray is the caller's to keep.
+"""
 
 RUNNING, TERMINATED, TRUNCATED = range(3)
 AWAY, PRESENT, GONE = range(3)

@@ -145,7 +145,8 @@ class ScenarioVectorEnv(VectorEnv[Observations, NDArray[np.integer[Any]], NDArra
         }
 
     def _observations(self, state: State) -> Observations:
-        return np.ndarray(self._shape, np.float32, bytearray(state[0]))
+        writable = state[0] if isinstance(state[0], bytearray) else bytearray(state[0])
+        return np.ndarray(self._shape, np.float32, writable)
 
     def _measured(self, state: State) -> dict[str, Any]:
         if not state[3]:
