@@ -13,7 +13,7 @@ from v2xgym.errors import SettingError
 from v2xgym.studies.folders import claim_folder
 from v2xgym.studies.setup import Setup
 
-DEFAULT_AGENT = "dqn"
+DEFAULT_AGENT = "lstm-d3qn"
 
 
 def train(
@@ -50,7 +50,8 @@ def train(
         raise SettingError("Name a scenario to train on (see `v2xgym list`), or give --resume DIR.")
     else:
         setup = Setup(scenario, options.read_settings(assignments, phy=phy, preset=preset))
-        agent, changes = agent or DEFAULT_AGENT, options.read_settings(learner)
+        agent = agent or DEFAULT_AGENT
+        changes = options.read_settings(learner)
         config = configs.preset(agent).changed(changes)
         if episodes:
             if "steps" in changes:

@@ -60,7 +60,7 @@ def road(rows: Rows, resources: int) -> Figure:
         below.scatter(_column(seen, "x_m"), times, c=colours, s=12, marker="s", linewidths=0)
         below.set(xlabel="Position along the road (m)")
         moment = max((rows for _, rows in _groups(seen, "time_s")), key=_legibility)
-        below.axhline(_column(moment, "time_s")[0], color="black", linewidth=0.7, linestyle=":")
+        below.axhline(_column(moment, "time_s")[0], color="black", linewidth=1.4, linestyle=":")
         _draw_moment(above, moment, resources)
         above.set_title(policy)
     pasts[0].set_ylabel("Time (s)")
