@@ -234,7 +234,7 @@ def test_parquet(load, refusal):
 
 def test_parquet_without_the_extra(refusal, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    assert "pip install 'v2xgym[parquet]'" in refusal(b"PAR1")
+    assert "pip install pyarrow" in refusal(b"PAR1")
 
 
 def test_memory_follows_the_samples_and_not_the_bytes(tmp_path):

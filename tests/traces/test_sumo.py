@@ -142,4 +142,4 @@ def test_the_wait_is_bounded(town):
 def test_without_sumo(refusal, monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "sumo", None)
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert "pip install 'v2xgym[sumo]'" in refusal("<configuration/>", "town.sumocfg")
+    assert "pip install 'eclipse-sumo==1.28.*'" in refusal("<configuration/>", "town.sumocfg")

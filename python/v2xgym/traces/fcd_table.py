@@ -38,7 +38,7 @@ def read_fcd_parquet(stream: BinaryIO) -> Recording:
         import pyarrow
         import pyarrow.parquet
     except ImportError:
-        raise FaultError("reading Parquet needs pyarrow: pip install 'v2xgym[parquet]'") from None
+        raise FaultError("reading Parquet needs pyarrow: pip install pyarrow") from None
     try:
         file = pyarrow.parquet.ParquetFile(stream)
         header = [name for name in file.schema_arrow.names if _COLUMN.fullmatch(name.lower())]

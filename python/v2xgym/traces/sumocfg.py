@@ -68,4 +68,6 @@ def _find_sumo() -> tuple[str, dict[str, str]]:
         return program, {**os.environ, "SUMO_HOME": str(home), "PROJ_DATA": proj, "PROJ_LIB": proj}
     if program := shutil.which("sumo"):
         return program, dict(os.environ)
-    raise FaultError("running it needs SUMO: pip install 'v2xgym[sumo]', or put `sumo` on PATH")
+    raise FaultError(
+        "running it needs SUMO: pip install 'eclipse-sumo==1.28.*', or put `sumo` on PATH"
+    )
