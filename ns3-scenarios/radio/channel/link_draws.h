@@ -49,8 +49,11 @@ class LinkDraws {
         const auto blockerDraw = static_cast<int32_t>(MoreBits(link) >> (2 * kQuantileBits));
         const float blocker = blockerDraw < m_trucksIn256 ? 3.0F : 1.6F;
         const bool bothBelow = Max(heightA, heightB) < blocker;
-        const float mean = (bothBelow ? 9.0F : 5.0F) + Max(0.0F, (15 * logDistance) - 41);
-        const float loss = mean + ((bothBelow ? 4.5F : 4.0F) * m_normal[LowField(link)]);
+        const Blockage blockage{
+            bothBelow ? kFullBlockage.nearMeanDb : kPartialBlockage.nearMeanDb,
+            bothBelow ? kFullBlockage.deviationDb : kPartialBlockage.deviationDb};
+        const float loss =
+            blockage.MeanDb(logDistance) + (blockage.deviationDb * m_normal[LowField(link)]);
         return Min(heightA, heightB) > blocker ? 0 : Max(0.0F, loss);
     }
 
@@ -65,7 +68,8 @@ class LinkDraws {
         const auto cell = static_cast<int32_t>(
             (decorrelations * m_cellsPerDecorrelation[LowField(bits)]) + shift);
         const uint32_t value = Mix32(bits + (kStride * static_cast<uint32_t>((3 * cell) + state)));
-        return m_shadowing * (state == kNlos ? 4.0F : 3.0F) * m_normal[LowField(value)];
+        return m_shadowing * (state == kNlos ? kShadowingBehindBuildingsDb : kShadowingDb) *
+               m_normal[LowField(value)];
     }
 
     /// The power gain of one subchannel; its mean is 1.

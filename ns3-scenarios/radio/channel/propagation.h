@@ -19,6 +19,23 @@ enum LinkState : int32_t { kLos, kNlosv, kNlos };  // NOLINT(performance-enum-si
 constexpr float kLeastDistance = 1;
 constexpr double kMaxCutoff = 1e5;
 
+/// The loss behind another vehicle, before it is clipped at 0 dB.
+struct Blockage {
+    float nearMeanDb;
+    float deviationDb;
+
+    [[nodiscard]] V2XGYM_INLINE float MeanDb(float logDistance) const {
+        return nearMeanDb + Max(0.0F, (15 * logDistance) - 41);
+    }
+};
+
+/// Full if both antennas are below the blocker; partial unless both are above it.
+constexpr Blockage kPartialBlockage{5, 4};
+constexpr Blockage kFullBlockage{9, 4.5F};
+
+constexpr float kShadowingDb = 3;
+constexpr float kShadowingBehindBuildingsDb = 4;
+
 struct Propagation {
     Propagation(Settings& settings, PathLoss usual);
 

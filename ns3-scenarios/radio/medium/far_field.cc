@@ -1,5 +1,7 @@
 #include "radio/medium/far_field.h"
 
+#include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <numbers>
@@ -7,65 +9,95 @@
 namespace v2xgym {
 namespace {
 
+constexpr double kCutoffsReached = 3;
+
+/// Squared distances fall into rings by the leading bits of their float, 128 to an octave. The gain
+/// is then within 1% throughout a ring.
+constexpr int kBitsWithinRing = 16;
+constexpr int32_t kRingSize = 1 << kBitsWithinRing;
+
+int32_t SquareBits(double metres) {
+    return std::bit_cast<int32_t>(static_cast<float>(metres * metres));
+}
+
+/// The mean of 10^(-X/10) for a normal X in dB.
+double MeanOfLoss(double meanDb, double deviationDb) {
+    const double spread = deviationDb * std::numbers::ln10 / 10;
+    return FromDb(-meanDb) * std::exp(spread * spread / 2);
+}
+
+/// Between cars, and as if blockage were not clipped at 0 dB.
+double MeanGain(const Propagation& propagation, float metres) {
+    const float logDistance = Log10(metres);
+    const double inSight = std::clamp(LosProbability<PathLoss::kHighway>(metres), 0.0F, 1.0F);
+    const double blocked =
+        MeanOfLoss(kPartialBlockage.MeanDb(logDistance), kPartialBlockage.deviationDb);
+    return std::lerp(blocked, 1.0, inSight) *
+           MeanOfLoss(PathLossFormula(propagation).Clear<PathLoss::kHighway>(logDistance),
+                      propagation.shadowing ? kShadowingDb : 0);
+}
+
+/// The first ring is all within the cut-off, and the last all beyond reach.
+std::vector<float> RingGains(const Propagation& propagation) {
+    std::vector<float> gains{0};
+    for (int32_t middle = SquareBits(propagation.cutoff) + (kRingSize / 2);
+         middle + kRingSize <= SquareBits(kCutoffsReached * propagation.cutoff);
+         middle += kRingSize) {
+        gains.push_back(
+            static_cast<float>(MeanGain(propagation, std::sqrt(std::bit_cast<float>(middle)))));
+    }
+    gains.push_back(0);
+    return gains;
+}
+
 struct Source {
     float x;
     float y;
     Seam seamX;
     Seam seamY;
-    float from;  ///< the ring of distances that it covers
-    float to;
-    float powerAtOneMetre;
+    float powerMw;
+    int32_t cutoffBits;
+    const float* gains;
+    int32_t lastRing;
 };
-
-/// The mean of 10^(-X/10) for a normal X in dB.
-float MeanGain(double meanDb, double deviationDb) {
-    const double spread = deviationDb * std::numbers::ln10 / 10;
-    return static_cast<float>(FromDb(-meanDb) * std::exp(spread * spread / 2));
-}
 
 V2XGYM_VECTORISED void AddRun(Source source, int count, const float* x, const float* y,
                               float* energy) {
-    // Blockage between cars is 5 dB up to 541 m, and then rises as 15 log d.
-    static const float kBlocked = MeanGain(5, 4);
-    const float blocked = kBlocked;
 #pragma omp simd
     for (int i = 0; i < count; ++i) {
         const float dx = source.seamX.Shortest(x[i] - source.x);
         const float dy = source.seamY.Shortest(y[i] - source.y);
-        const float metres = std::sqrt((dx * dx) + (dy * dy));
-        const float inverse = 1 / Max(metres, source.from);
-        const float beyond = Min(1.0F, 541 * inverse);
-        const float inSight = Max(0.0F, LosProbability<PathLoss::kHighway>(metres));
-        const float gain = inSight + ((1 - inSight) * blocked * beyond * std::sqrt(beyond));
-        float power = source.powerAtOneMetre * inverse * inverse * gain;
-        power = metres > source.from ? power : 0;
-        energy[i] += metres <= source.to ? power : 0;
+        const int32_t beyond = std::bit_cast<int32_t>((dx * dx) + (dy * dy)) - source.cutoffBits;
+        const int32_t ring = (beyond + kRingSize - 1) >> kBitsWithinRing;
+        energy[i] += source.powerMw * source.gains[Min(Max(ring, 0), source.lastRing)];
     }
 }
 
 }  // namespace
 
-void AddFarField(const MediumConfig& config, const Mobility& mobility, Neighbourhood& near,
-                 std::span<const Transmission> transmissions, float* energy, int stride) {
-    const Propagation& propagation = config.propagation;
-    // The extra metre spares a ring of twice the cut-off, whose width puts a few pairs just beyond.
-    if (propagation.model != PathLoss::kHighway || near.Diameter() <= propagation.cutoff + 1) {
+void FarField::Add(Neighbourhood& near, std::span<const Transmission> transmissions, float* energy,
+                   int stride) {
+    const double cutoff = m_propagation.cutoff;
+    // The extra metre spares a ring road of twice the cut-off, whose width puts a few just beyond.
+    if (m_propagation.model != PathLoss::kHighway || near.Diameter() <= cutoff + 1) {
         return;
     }
-    const Surface& surface = mobility.GetSurface();
-    const double reach = kFarFieldReach * propagation.cutoff;
-    const float gain = MeanGain(PathLossFormula(propagation).Clear<PathLoss::kHighway>(0),
-                                propagation.shadowing ? 3 : 0);
+    if (m_gains.empty()) {
+        m_gains = RingGains(m_propagation);
+    }
+    const Surface& surface = m_mobility.GetSurface();
     for (const Transmission& sent : transmissions) {
         const int own = near.Places()[sent.sender];
         const Source source{near.x[own],
                             near.y[own],
                             Seam(surface.SeamX()),
                             Seam(surface.SeamY()),
-                            static_cast<float>(propagation.cutoff),
-                            static_cast<float>(reach),
-                            gain * sent.powerMw / static_cast<float>(sent.format->width)};
-        for (const auto run : near.Around(mobility.Vehicles()[sent.sender], reach)) {
+                            sent.powerMw / static_cast<float>(sent.format->width),
+                            SquareBits(cutoff),
+                            m_gains.data(),
+                            static_cast<int32_t>(m_gains.size()) - 1};
+        const Vehicle& sender = m_mobility.Vehicles()[sent.sender];
+        for (const auto run : near.Around(sender, kCutoffsReached * cutoff)) {
             for (int part = 0; part < sent.format->width; ++part) {
                 const ptrdiff_t row = ptrdiff_t{sent.firstSubchannel + part} * stride;
                 AddRun(source, run.count, &near.x[run.first], &near.y[run.first],

@@ -1,22 +1,32 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "radio/medium/medium.h"
 #include "radio/medium/neighbourhood.h"
 
 namespace v2xgym {
 
-/// How many cut-offs away a sender still interferes.
-constexpr double kFarFieldReach = 3;
-
-/// Adds the interference from senders beyond the cut-off, each at its mean power and at a fraction
-/// of a link's cost. Sensing pushes the users of one resource just that far apart, so without this
-/// a loaded highway would look too good.
+/// The interference from senders between one and three cut-offs away, each at its mean power and at
+/// a fraction of a link's cost. Sensing pushes the users of one resource just that far apart, so
+/// without this a loaded highway would look too good.
 ///
 /// It applies to the highway loss only: buildings hide most far senders, and the Mode 4 reference
-/// model leaves them out. `energy` is [subchannel][place in `near`], with rows `stride` apart.
-void AddFarField(const MediumConfig& config, const Mobility& mobility, Neighbourhood& near,
-                 std::span<const Transmission> transmissions, float* energy, int stride);
+/// model leaves them out.
+class FarField {
+  public:
+    FarField(const Propagation& propagation, const Mobility& mobility)
+        : m_propagation(propagation), m_mobility(mobility) {}
+
+    /// `energy` is [subchannel][place in `near`], with rows `stride` apart.
+    void Add(Neighbourhood& near, std::span<const Transmission> transmissions, float* energy,
+             int stride);
+
+  private:
+    const Propagation& m_propagation;
+    const Mobility& m_mobility;
+    std::vector<float> m_gains;  ///< by ring of distance; made when first needed
+};
 
 }  // namespace v2xgym

@@ -113,17 +113,19 @@ FastMedium::FastMedium(const MediumConfig& config, const Mobility& mobility, uin
     : SlotMedium(config, mobility),
       m_formula(config.propagation),
       m_draws(config.propagation, seed),
+      m_farField(config.propagation, mobility),
       m_decoder(config.MakeDecoder()) {}
 
-void FastMedium::Resolve(int64_t slot, std::span<const Fan> fans, size_t signals) {
-    Grow(m_signal, signals);
+void FastMedium::Resolve(const Slot& slot) {
+    Grow(m_signal, slot.signals);
     Grow(m_packetBits, m_links.receivers.size());
     Grow(m_meanPower, EnergyStride());
     Grow(m_states, EnergyStride());
-    for (const Fan& fan : fans) {
-        Radiate(fan, m_draws.SlotKey(slot));
+    m_farField.Add(m_near, slot.transmissions, Energy(0, 0), EnergyStride());
+    for (const Fan& fan : slot.fans) {
+        Radiate(fan, m_draws.SlotKey(slot.number));
     }
-    for (const Fan& fan : fans) {
+    for (const Fan& fan : slot.fans) {
         Decode(fan);
     }
 }

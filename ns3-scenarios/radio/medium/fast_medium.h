@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "radio/channel/link_draws.h"
+#include "radio/medium/far_field.h"
 #include "radio/medium/slot_medium.h"
 
 namespace v2xgym {
@@ -13,12 +14,13 @@ class FastMedium : public SlotMedium {
     FastMedium(const MediumConfig& config, const Mobility& mobility, uint64_t seed);
 
   private:
-    void Resolve(int64_t slot, std::span<const Fan> fans, size_t signals) override;
+    void Resolve(const Slot& slot) override;
     void Radiate(const Fan& fan, uint32_t slotKey);
     void Decode(const Fan& fan);
 
     PathLossFormula m_formula;
     LinkDraws m_draws;
+    FarField m_farField;
     Decoder m_decoder;
     std::vector<float> m_signal;
     std::vector<uint32_t> m_packetBits;  ///< by link

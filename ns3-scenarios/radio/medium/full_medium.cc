@@ -27,6 +27,7 @@ class FullMedium : public Medium {
           m_draws(config.propagation, seed),
           m_channel(CreateV2vChannel(config.propagation, mobility, m_draws)),
           m_near(mobility.GetSurface(), config.propagation.cutoff),
+          m_farField(config.propagation, mobility),
           m_placeInSlot(mobility.Count()) {
         const Ptr<const ns3::SpectrumModel> spectrum = SpectrumOf(config);
         for (int id = 0; id < mobility.Count(); ++id) {
@@ -57,7 +58,7 @@ class FullMedium : public Medium {
     void Send(int64_t /*slot*/, std::span<const Transmission> transmissions) override {
         CheckLoad(kLoadOfLink * transmissions.size() * m_near.Count());
         m_energy.assign(static_cast<size_t>(m_config.band.subchannels) * m_near.Count(), 0);
-        AddFarField(m_config, m_mobility, m_near, transmissions, m_energy.data(), m_near.Count());
+        m_farField.Add(m_near, transmissions, m_energy.data(), m_near.Count());
         ForEachEnergy([](float& own, const float& reported) { own = reported; });
         m_links.assign(transmissions.size(), {});
         for (int place = 0; const Transmission& transmission : transmissions) {
@@ -133,6 +134,7 @@ class FullMedium : public Medium {
     Ptr<ns3::SpectrumChannel> m_channel;
     std::vector<Ptr<SidelinkNetDevice>> m_devices;
     Neighbourhood m_near;
+    FarField m_farField;
     std::vector<int> m_placeInSlot;    ///< by sender
     std::vector<LinkColumns> m_links;  ///< by transmission
     std::vector<float> m_energy;

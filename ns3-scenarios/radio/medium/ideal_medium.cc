@@ -2,12 +2,12 @@
 
 namespace v2xgym {
 
-void IdealMedium::Resolve(int64_t /*slot*/, std::span<const Fan> fans, size_t /*signals*/) {
+void IdealMedium::Resolve(const Slot& slot) {
     m_contests.assign(static_cast<size_t>(m_config.band.subchannels) * EnergyStride(), {});
-    for (const Fan& fan : fans) {
+    for (const Fan& fan : slot.fans) {
         Enter(fan);
     }
-    for (const Fan& fan : fans) {
+    for (const Fan& fan : slot.fans) {
         Judge(fan);
     }
 }

@@ -20,7 +20,7 @@ class IdealMedium : public SlotMedium {
         float distance = 0;
     };
 
-    void Resolve(int64_t slot, std::span<const Fan> fans, size_t signals) override;
+    void Resolve(const Slot& slot) override;
     void Enter(const Fan& fan);
     void Judge(const Fan& fan);
     Contest& ContestAt(int subchannel, int place) {

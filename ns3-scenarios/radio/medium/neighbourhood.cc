@@ -96,13 +96,17 @@ void Neighbourhood::AddRuns(int band, double atX, double reach) {
 }
 
 void Neighbourhood::AddRun(int band, double fromX, double toX) {
-    const auto placeOf = [&](double atX) {
-        const auto key =
-            std::ranges::lower_bound(m_keys, (kBandPitch * band) + atX, {}, &Key::order);
-        return static_cast<int>(key - m_keys.begin());
+    const double from = (kBandPitch * band) + fromX;
+    const double to = (kBandPitch * band) + toX;
+    const auto placeOf = [&](double order) {
+        return static_cast<int>(std::ranges::lower_bound(m_keys, order, {}, &Key::order) -
+                                m_keys.begin());
     };
-    const int first = placeOf(fromX);
-    if (const int count = placeOf(toX) - first; count > 0) {
+    if (to < m_keys.front().order || from > m_keys.back().order) {
+        return;  // the usual case beside a straight road
+    }
+    const int first = placeOf(from);
+    if (const int count = placeOf(to) - first; count > 0) {
         m_runs.push_back({first, count});
     }
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "radio/medium/far_field.h"
 #include "radio/vector_math.h"
 
 namespace v2xgym {
@@ -81,10 +80,7 @@ void SlotMedium::Send(int64_t slot, std::span<const Transmission> transmissions)
             first = fan.link + fan.count;
         }
     }
-    if (m_config.fidelity != Fidelity::kIdeal) {
-        AddFarField(m_config, m_mobility, m_near, transmissions, m_energy.data(), places);
-    }
-    Resolve(slot, m_fans, signals);
+    Resolve({slot, transmissions, m_fans, signals});
 }
 
 void SlotMedium::LayOut(const Fan& fan, int receivers) {

@@ -27,6 +27,13 @@ class SlotMedium : public Medium {
         size_t signal;  ///< where its `width` rows of `count` values start, in a scratch array
     };
 
+    struct Slot {
+        int64_t number;
+        std::span<const Transmission> transmissions;
+        std::span<const Fan> fans;
+        size_t signals;  ///< the size of that scratch array
+    };
+
     float* Energy(int subchannel, int place) {
         return &m_energy[(static_cast<size_t>(subchannel) * m_report.energyStride) + place];
     }
@@ -38,9 +45,9 @@ class SlotMedium : public Medium {
     LinkColumns m_links;
 
   private:
-    /// Decides the links of `fans`, whose receivers and distances are filled in. Their outcome is
+    /// Decides the slot's links, whose receivers and distances are filled in. Their outcome is
     /// kNoLink, kHalfDuplex, or kDelivered for those still to decide. Adds their power to Energy.
-    virtual void Resolve(int64_t slot, std::span<const Fan> fans, size_t signals) = 0;
+    virtual void Resolve(const Slot& slot) = 0;
 
     void LayOut(const Fan& fan, int receivers);
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <numbers>
 
 #include "radio/vector_math.h"
 
@@ -10,60 +11,78 @@ namespace {
 
 constexpr int kChunk = 256;
 
-/// Sums over a transmission's subchannels, for a chunk of its receivers.
-struct Sums {
+/// A transmission over all its subchannels, for a chunk of its receivers.
+struct Whole {
     std::array<float, kChunk> power;
-    std::array<float, kChunk> withInterference;  ///< of exp(-SINR / beta)
-    std::array<float, kChunk> alone;             ///< of exp(-SNR / beta)
+    std::array<float, kChunk> sinr;
+    std::array<float, kChunk> snr;  ///< what the SINR would be without interference
 };
 
 V2XGYM_INLINE float Sinr(float signal, float total, float noise) {
     return signal / (noise + Max(0.0F, total - signal));
 }
 
-template <bool kFirst>
-V2XGYM_INLINE void Add(int count, const float* signal, const float* total, float noise, float beta,
-                       Sums& sums) {
-    const float slope = -1 / beta;
-    const float slopeAlone = slope / noise;
+/// Turns the first subchannel's ratios into effective ones: -beta ln(mean of exp(-ratio / beta)).
+V2XGYM_INLINE void Combine(const TransportFormat& format, const Hearing& in, float noise,
+                           Whole& whole) {
+    const float slope = -1 / format.beta;
 #pragma omp simd
-    for (int i = 0; i < count; ++i) {
-        sums.power[i] = (kFirst ? 0 : sums.power[i]) + signal[i];
-        sums.withInterference[i] =
-            (kFirst ? 0 : sums.withInterference[i]) + Exp(slope * Sinr(signal[i], total[i], noise));
-        sums.alone[i] = (kFirst ? 0 : sums.alone[i]) + Exp(slopeAlone * signal[i]);
+    for (int i = 0; i < in.count; ++i) {
+        whole.sinr[i] = Exp(slope * whole.sinr[i]);
+        whole.snr[i] = Exp(slope * whole.snr[i]);
+    }
+    const float slopeAlone = slope / noise;
+    for (ptrdiff_t part = 1; part < format.width; ++part) {
+        const float* signal = in.signal + (part * in.signalStride);
+        const float* total = in.total + (part * in.totalStride);
+#pragma omp simd
+        for (int i = 0; i < in.count; ++i) {
+            whole.power[i] += signal[i];
+            whole.sinr[i] += Exp(slope * Sinr(signal[i], total[i], noise));
+            whole.snr[i] += Exp(slopeAlone * signal[i]);
+        }
+    }
+    const float share = 1 / static_cast<float>(format.width);
+    const float scale = -format.beta * std::numbers::ln10_v<float>;
+#pragma omp simd
+    for (int i = 0; i < in.count; ++i) {
+        whole.sinr[i] = scale * Log10(share * whole.sinr[i]);
+        whole.snr[i] = scale * Log10(share * whole.snr[i]);
     }
 }
 
 V2XGYM_VECTORISED void DecodeChunk(Decoder decoder, const TransportFormat& format, Hearing in,
                                    Verdicts out) {
-    Sums sums;  // NOLINT(cppcoreguidelines-pro-type-member-init): the first Add writes it
-    Add<true>(in.count, in.signal, in.total, decoder.noiseMw, format.beta, sums);
-    for (ptrdiff_t part = 1; part < format.width; ++part) {
-        Add<false>(in.count, in.signal + (part * in.signalStride),
-                   in.total + (part * in.totalStride), decoder.noiseMw, format.beta, sums);
-    }
-    const auto width = static_cast<float>(format.width);
-    const float* controlSinr = format.controlSinr.data();
-    const float* dataLimit = format.dataLimit.data();
+    Whole whole;
+    const float perNoise = 1 / decoder.noiseMw;
 #pragma omp simd
     for (int i = 0; i < in.count; ++i) {
-        const float sinr = Sinr(in.signal[i], in.total[i], decoder.noiseMw);
-        const float needed = controlSinr[LowField(in.packetBits[i])];
-        const float limit = width * dataLimit[NextField(in.packetBits[i])];
-        const float power = sums.power[i];
+        whole.power[i] = in.signal[i];
+        whole.snr[i] = in.signal[i] * perNoise;
+        whole.sinr[i] = Sinr(in.signal[i], in.total[i], decoder.noiseMw);
+        out.sinr[i] = out.outcome[i] == kDelivered ? whole.sinr[i] : 0;
+    }
+    if (format.width > 1) {
+        Combine(format, in, decoder.noiseMw, whole);
+    }
+    const float* controlSinr = format.controlSinr.data();
+    const float* dataSinr = format.dataSinr.data();
+#pragma omp simd
+    for (int i = 0; i < in.count; ++i) {
+        const float forControl = controlSinr[LowField(in.packetBits[i])];
+        const float forData = dataSinr[NextField(in.packetBits[i])];
+        const float power = whole.power[i];
         const Outcome before = out.outcome[i];
 
-        Outcome outcome = sums.withInterference[i] > limit ? kCollision : kDelivered;
-        outcome = sinr < needed ? kCollision : outcome;
-        outcome = sums.alone[i] > limit ? kNoise : outcome;
-        outcome = in.signal[i] < needed * decoder.noiseMw ? kNoise : outcome;
+        Outcome outcome = whole.sinr[i] < forData ? kCollision : kDelivered;
+        outcome = out.sinr[i] < forControl ? kCollision : outcome;
+        outcome = whole.snr[i] < forData ? kNoise : outcome;
+        outcome = in.signal[i] * perNoise < forControl ? kNoise : outcome;
         outcome = power < decoder.sensitivityMw ? kTooWeak : outcome;
-        float signalled = sinr < needed ? 0 : power;
+        float signalled = out.sinr[i] < forControl ? 0 : power;
         signalled = power < decoder.sensitivityMw ? 0 : signalled;
 
         out.outcome[i] = before == kDelivered ? outcome : before;
-        out.sinr[i] = before == kDelivered ? sinr : 0;
         out.signalledMw[i] = before == kDelivered ? signalled : 0;
     }
 }

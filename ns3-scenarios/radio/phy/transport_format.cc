@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <span>
 
 #include "core/errors.h"
 #include "radio/phy/nr_coding.h"
@@ -18,10 +17,6 @@ constexpr CodeBlocks kControlBlock{2, 1, 56};
 
 int CapacityBits(const Band& band, int width, int mcs) {
     return TransportBlockBits(McsAt(mcs), SidelinkResourceElements(width * band.prbs, mcs));
-}
-
-Quantiles DataLimit(std::span<const CdfPoint> success, double beta) {
-    return Invert(success, [beta](double db) { return std::exp(-FromDb(db) / beta); });
 }
 
 /// The general term of TS 38.101-1's in-band emission mask, less the margins of 3 and 6 dB that
@@ -73,7 +68,7 @@ TransportFormat TransportFormat::Nr(const Band& band, int maxWidth, int mcs, int
             .width = width,
             .beta = static_cast<float>(coding.beta),
             .controlSinr = Invert(SuccessCurve(McsAt(kControlMcs), kControlBlock), FromDb),
-            .dataLimit = DataLimit(SuccessCurve(coding, blocks), coding.beta),
+            .dataSinr = Invert(SuccessCurve(coding, blocks), FromDb),
             .leakage = Leakage(band, width, coding.bitsPerSymbol)};
 }
 
@@ -89,10 +84,9 @@ TransportFormat TransportFormat::LteMode4(const Band& band) {
     for (CdfPoint& point : success) {
         point.probability = 1 - point.probability;
     }
-    constexpr float kBeta = 10;  // on one subchannel any value gives the same result
+
     return {.bytes = kLteMode4Bytes,
-            .beta = kBeta,
-            .dataLimit = DataLimit(success, kBeta),
+            .dataSinr = Invert(success, FromDb),
             .leakage = Leakage(band, 1, 2)};
 }
 

@@ -23,10 +23,10 @@ struct TransportFormat {
 
     int bytes = 0;
     int mcs = 0;
-    int width = 1;  ///< in subchannels
-    float beta = 1;
+    int width = 1;            ///< in subchannels
+    float beta = 1;           ///< of the effective SINR
     Quantiles controlSinr{};  ///< needed on the first subchannel
-    Quantiles dataLimit{};    ///< the most that the mean of exp(-SINR / beta) may be
+    Quantiles dataSinr{};     ///< needed as the effective SINR of all its subchannels
     /// The share of the power that leaks into the 1st, 2nd, ... subchannel on either side.
     std::vector<float> leakage{};
 

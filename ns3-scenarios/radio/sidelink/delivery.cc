@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/errors.h"
 #include "radio/vector_math.h"
@@ -11,41 +12,24 @@ namespace {
 
 /// ETSI TS 103 574's threshold for a busy subchannel, -94 dBm.
 constexpr float kBusyMw = 3.981e-10F;
-constexpr double kNever = -1;
-/// Neighbouring links fall in one bin. Counting them in turn in several copies of the histogram
-/// lets the additions overlap.
-constexpr int kCopies = 4;
+/// A bin of the histogram counts each outcome beyond the range, then each within it.
+constexpr int kOutcomes = kNoLink + 1;
+constexpr int kCellsPerBin = 2 * kOutcomes;
 
-using Outcomes = std::array<int, kNoLink>;
-
-/// Finds each link's cell of the histogram, and counts the outcomes within range.
-V2XGYM_VECTORISED Outcomes Classify(const DeliveryMetrics& metrics, const Reception& reception,
-                                    int32_t* cells) {
+V2XGYM_VECTORISED void FindCells(const DeliveryMetrics& metrics, const Reception& reception,
+                                 int32_t* cells) {
     const auto count = static_cast<int>(reception.outcome.size());
     const Outcome* outcomes = reception.outcome.data();
     const float* distances = reception.distance.data();
     const auto binsPerMetre = static_cast<float>(1 / metrics.binWidth);
     const auto range = static_cast<float>(metrics.range);
-    const int bins = metrics.bins;
-    int delivered = 0;
-    int halfDuplex = 0;
-    int tooWeak = 0;
-    int noise = 0;
-    int collision = 0;
-#pragma omp simd reduction(+ : delivered, halfDuplex, tooWeak, noise, collision)
+    const int lastBin = metrics.bins - 1;
+#pragma omp simd
     for (int i = 0; i < count; ++i) {
-        const Outcome outcome = outcomes[i];
-        const int bin = Min(static_cast<int>(distances[i] * binsPerMetre), bins - 1);
-        const int cell = (2 * bin) + (outcome == kDelivered ? 1 : 0);
-        cells[i] = (kCopies * (outcome == kNoLink ? 2 * bins : cell)) + (i & (kCopies - 1));
-        const Outcome near = distances[i] <= range ? outcome : kNoLink;
-        delivered += near == kDelivered ? 1 : 0;
-        halfDuplex += near == kHalfDuplex ? 1 : 0;
-        tooWeak += near == kTooWeak ? 1 : 0;
-        noise += near == kNoise ? 1 : 0;
-        collision += near == kCollision ? 1 : 0;
+        const int bin = Min(static_cast<int>(distances[i] * binsPerMetre), lastBin);
+        cells[i] = (kCellsPerBin * bin) + (kOutcomes * static_cast<int>(distances[i] <= range)) +
+                   outcomes[i];
     }
-    return {delivered, halfDuplex, tooWeak, noise, collision};
 }
 
 V2XGYM_VECTORISED int CountBusy(std::span<const float> energy) {
@@ -72,7 +56,8 @@ DeliveryMetrics::DeliveryMetrics(Settings& settings, Interface& interface, doubl
     for (int bin = 0; double& centre : centres) {
         centre = (bin++ + 0.5) * binWidth;
     }
-    prr = interface.AddMetric({"prr", "", "Packet reception ratio: receptions over neighbours"});
+    const MetricId prr =
+        interface.AddMetric({"prr", "", "Packet reception ratio: receptions over neighbours"});
     prrByDistance = interface.AddMetric({"prr_by_distance", "",
                                          "Receptions over receivers, in bins of distance",
                                          "distance_m", centres});
@@ -80,48 +65,44 @@ DeliveryMetrics::DeliveryMetrics(Settings& settings, Interface& interface, doubl
         {"pir_s", "s", "Mean time between two receptions of a sender by a neighbour"});
     busyRatio = interface.AddMetric(
         {"cbr", "", "Channel busy ratio: the share of the pool heard above -94 dBm"});
-    lossByOutcome = {
-        MetricId{},
+    shareOf = {
+        prr,
         interface.AddMetric({"loss_half_duplex", "", "Share lost as the neighbour was sending"}),
         interface.AddMetric({"loss_sensitivity", "", "Share lost below the sensitivity"}),
         interface.AddMetric({"loss_noise", "", "Share that noise alone would have lost"}),
         interface.AddMetric({"loss_collision", "", "Share lost to interference"})};
 }
 
-DeliveryCounter::DeliveryCounter(const DeliveryMetrics& metrics, int vehicles, Tally& tally)
+DeliveryCounter::DeliveryCounter(const DeliveryMetrics& metrics, int vehicles, double slotSeconds,
+                                 Tally& tally)
     : m_metrics(metrics),
+      m_slotSeconds(slotSeconds),
       m_tally(tally),
-      m_byDistance(kCopies * ((2 * static_cast<size_t>(metrics.bins)) + 1)),
+      m_histogram(kCellsPerBin * static_cast<size_t>(metrics.bins)),
       m_reach(vehicles),
       m_ratios(vehicles),
       m_contacts(vehicles),
-      m_lastSeconds(vehicles, kNever) {}
+      m_lastHeard(vehicles) {}
 
-void DeliveryCounter::CountPacket(int sender, double seconds, const Reception& reception) {
+void DeliveryCounter::CountPacket(int sender, int64_t slot, const Reception& reception) {
     m_cells.resize(reception.outcome.size());
-    const Outcomes outcomes = Classify(m_metrics, reception, m_cells.data());
+    FindCells(m_metrics, reception, m_cells.data());
     for (const int32_t cell : m_cells) {
-        ++m_byDistance[cell];
+        ++m_histogram[cell];
     }
-    Reach& reach = m_reach[sender];
-    ++reach.packets;
-    reach.reached += outcomes[kDelivered];
-    for (size_t outcome = 0; outcome < outcomes.size(); ++outcome) {
-        m_outcomes[outcome] += outcomes[outcome];
-        reach.neighbours += outcomes[outcome];
-    }
-    CountGaps(sender, seconds, reception);
+    CountNeighbours(sender, static_cast<uint32_t>(slot + 1), reception);
 }
 
-void DeliveryCounter::CountGaps(int sender, double seconds, const Reception& reception) {
+void DeliveryCounter::CountNeighbours(int sender, uint32_t now, const Reception& reception) {
     std::vector<Contact>& contacts = m_contacts[sender];
     for (const Contact& contact : contacts) {
-        m_lastSeconds[contact.receiver] = contact.lastSeconds;
+        m_lastHeard[contact.receiver] = contact.lastHeard;
     }
     m_fresh.resize(std::max(m_fresh.size(), reception.outcome.size()));
-    size_t neighbours = 0;
-    double gaps = 0;
-    int count = 0;
+    int neighbours = 0;
+    uint32_t reached = 0;
+    uint32_t gaps = 0;
+    uint64_t gapSlots = 0;
     const auto range = static_cast<float>(m_metrics.range);
     for (size_t link = 0; link < reception.outcome.size(); ++link) {
         if (reception.distance[link] > range || reception.outcome[link] == kNoLink) {
@@ -129,18 +110,24 @@ void DeliveryCounter::CountGaps(int sender, double seconds, const Reception& rec
         }
         // Arithmetic in place of branches, since delivery is a toss-up.
         const int32_t receiver = reception.receivers[link];
-        const double last = m_lastSeconds[receiver];
-        const int delivered = static_cast<int>(reception.outcome[link] == kDelivered);
-        const int closesGap = delivered & static_cast<int>(last >= 0);
-        gaps += closesGap * (seconds - last);
-        count += closesGap;
-        m_fresh[neighbours++] = {receiver, Max(last, (delivered * seconds) + (delivered - 1))};
+        const uint32_t last = m_lastHeard[receiver];
+        const auto delivered = static_cast<uint32_t>(reception.outcome[link] == kDelivered);
+        const uint32_t gap = delivered * (now - last);
+        const uint32_t counts = delivered & static_cast<uint32_t>(last != 0);
+        reached += delivered;
+        gaps += counts;
+        gapSlots += uint64_t{counts} * gap;
+        m_fresh[neighbours++] = {receiver, last + gap};
     }
-    m_tally.Add(m_metrics.interReception, gaps, count);
     for (const Contact& contact : contacts) {
-        m_lastSeconds[contact.receiver] = kNever;
+        m_lastHeard[contact.receiver] = 0;
     }
-    contacts.assign(m_fresh.begin(), m_fresh.begin() + static_cast<ptrdiff_t>(neighbours));
+    contacts.assign(m_fresh.begin(), m_fresh.begin() + neighbours);
+
+    m_tally.Add(m_metrics.interReception, static_cast<double>(gapSlots) * m_slotSeconds, gaps);
+    Reach& reach = m_reach[sender];
+    reach = {reach.packets + 1, reach.neighbours + neighbours,
+             reach.reached + static_cast<int>(reached)};
 }
 
 void DeliveryCounter::CountEnergy(const SlotReport& report, std::span<const Transmission> sent,
@@ -156,24 +143,22 @@ void DeliveryCounter::CountEnergy(const SlotReport& report, std::span<const Tran
 }
 
 void DeliveryCounter::EndStep(double chances) {
-    int64_t neighbours = 0;
-    for (const int64_t count : m_outcomes) {
-        neighbours += count;
-    }
-    for (size_t outcome = 0; outcome < m_outcomes.size(); ++outcome) {
-        m_tally.Add(outcome == kDelivered ? m_metrics.prr : m_metrics.lossByOutcome[outcome],
-                    static_cast<double>(m_outcomes[outcome]), static_cast<double>(neighbours));
-    }
-    auto cell = m_byDistance.begin();
+    std::array<double, kNoLink> withinRange{};
     for (int bin = 0; bin < m_metrics.bins; ++bin) {
-        std::array<int64_t, 2> counts{};
-        for (int64_t& count : counts) {
-            for (int copy = 0; copy < kCopies; ++copy) {
-                count += *cell++;
-            }
+        const int64_t* beyond = &m_histogram[static_cast<size_t>(kCellsPerBin) * bin];
+        const int64_t* within = beyond + kOutcomes;
+        int64_t receivers = 0;
+        for (int outcome = 0; outcome < kNoLink; ++outcome) {
+            receivers += beyond[outcome] + within[outcome];
+            withinRange[outcome] += static_cast<double>(within[outcome]);
         }
-        m_tally.Add(m_metrics.prrByDistance, static_cast<double>(counts[1]),
-                    static_cast<double>(counts[0] + counts[1]), bin);
+        m_tally.Add(m_metrics.prrByDistance,
+                    static_cast<double>(beyond[kDelivered] + within[kDelivered]),
+                    static_cast<double>(receivers), bin);
+    }
+    const double neighbours = std::reduce(withinRange.begin(), withinRange.end());
+    for (int outcome = 0; outcome < kNoLink; ++outcome) {
+        m_tally.Add(m_metrics.shareOf[outcome], withinRange[outcome], neighbours);
     }
     m_tally.Add(m_metrics.busyRatio, static_cast<double>(m_busy),
                 chances - static_cast<double>(m_deaf));
@@ -182,9 +167,8 @@ void DeliveryCounter::EndStep(double chances) {
                                     : std::min(1.0, 1.0 * reach.packets);
     });
 
-    std::ranges::fill(m_byDistance, 0);
+    std::ranges::fill(m_histogram, 0);
     std::ranges::fill(m_reach, Reach{});
-    m_outcomes = {};
     m_busy = m_deaf = 0;
 }
 

@@ -18,19 +18,19 @@ struct DeliveryMetrics {
     double range;  ///< a sender's neighbours are the vehicles within this many metres
     double binWidth;
     int bins;
-    MetricId prr;
+
     MetricId prrByDistance;
     MetricId interReception;
     MetricId busyRatio;
-    std::array<MetricId, kNoLink> lossByOutcome;  ///< unused for kDelivered
+    std::array<MetricId, kNoLink> shareOf;  ///< by outcome: `prr`, then the losses
 };
 
 class DeliveryCounter {
   public:
-    DeliveryCounter(const DeliveryMetrics& metrics, int vehicles, Tally& tally);
+    DeliveryCounter(const DeliveryMetrics& metrics, int vehicles, double slotSeconds, Tally& tally);
 
     /// Counts a packet, by its fate at each receiver after its last attempt.
-    void CountPacket(int sender, double seconds, const Reception& reception);
+    void CountPacket(int sender, int64_t slot, const Reception& reception);
 
     /// Counts the subchannels that the listeners of a slot found busy.
     void CountEnergy(const SlotReport& report, std::span<const Transmission> sent, int subchannels);
@@ -45,7 +45,7 @@ class DeliveryCounter {
   private:
     struct Contact {
         int32_t receiver;
-        double lastSeconds;  ///< of its last reception; negative if there was none
+        uint32_t lastHeard;  ///< the slot after its last reception, modulo 2^32; 0 if none
     };
     struct Reach {
         int packets = 0;
@@ -53,19 +53,19 @@ class DeliveryCounter {
         int reached = 0;
     };
 
-    void CountGaps(int sender, double seconds, const Reception& reception);
+    void CountNeighbours(int sender, uint32_t now, const Reception& reception);
 
     const DeliveryMetrics& m_metrics;
+    double m_slotSeconds;
     Tally& m_tally;
-    std::vector<int32_t> m_cells;       ///< of one packet: each link's place in m_byDistance
-    std::vector<int64_t> m_byDistance;  ///< [bin][lost, delivered][copy], then non-links
-    std::array<int64_t, kNoLink> m_outcomes{};
+    std::vector<int32_t> m_cells;      ///< of one packet: each link's place in m_histogram
+    std::vector<int64_t> m_histogram;  ///< of this step: [bin][beyond, within range][outcome]
     int64_t m_busy = 0;
     int64_t m_deaf = 0;
     std::vector<Reach> m_reach;
     std::vector<double> m_ratios;
     std::vector<std::vector<Contact>> m_contacts;  ///< by sender: its neighbours at its last packet
-    std::vector<double> m_lastSeconds;             ///< by receiver; negative between packets
+    std::vector<uint32_t> m_lastHeard;             ///< by receiver; 0 between packets
     std::vector<Contact> m_fresh;
 };
 

@@ -31,7 +31,7 @@ SidelinkMac::SidelinkMac(const MacConfig& config, Mobility& mobility, const Epis
       m_mobility(mobility),
       m_listener(std::move(listener)),
       m_medium(Medium::Create(config.medium, mobility, episode.seed)),
-      m_delivery(config.delivery, mobility.Count(), episode.tally),
+      m_delivery(config.delivery, mobility.Count(), Seconds(1), episode.tally),
       m_chosen(config.pool, config.attempts, config.traffic.Periodic(), mobility.Count(),
                episode.seed),
       m_resources(m_chosen.Resources().begin(), m_chosen.Resources().end()),
@@ -200,7 +200,7 @@ void SidelinkMac::Account(int sender, int64_t slot, const Reception& reception) 
         }
         whole.outcome = m_packetOutcomes;
     }
-    m_delivery.CountPacket(sender, Seconds(slot), whole);
+    m_delivery.CountPacket(sender, slot, whole);
 }
 
 }  // namespace v2xgym
