@@ -78,7 +78,7 @@ def scenarios() -> dict[str, ScenarioType]:
     return scenario_types()
 
 
-def describe(scenario: str, **settings: Any) -> Interface:
+def describe(scenario: str, /, **settings: Any) -> Interface:
     """A scenario's settings, spaces, metrics and measurements. Loads ns-3 into this process."""
     from v2xgym.bridge.local import configure
 

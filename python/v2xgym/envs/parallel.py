@@ -39,6 +39,7 @@ class ScenarioParallelEnv(ParallelEnv[str, Observation, Any], EzPickle):
         self._rows = {agent: row for row, agent in enumerate(self.possible_agents)}
         self._state: Observation | None = None
         self._joined = np.zeros(interface.agents, bool)
+        self._presence = b""  # as of the last change of agents
 
     @property
     def worker_pids(self) -> list[int]:
@@ -72,17 +73,18 @@ class ScenarioParallelEnv(ParallelEnv[str, Observation, Any], EzPickle):
     def step(
         self, actions: Mapping[str, int]
     ) -> tuple[dict[str, Observation], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
-        action = self._joint(actions)
-        finished = self._joined.copy()
-        finished[[self._rows[agent] for agent in self.agents]] = False
-        self._state, _, terminated, truncated, info = self._env.step(action)
+        self._state, _, terminated, truncated, info = self._env.step(self._joint(actions))
         rewards = info["reward"].tolist()
-        info, terminated, truncated = self._admit(info, terminated, truncated)
-
-        told = self._names(self._joined & ~finished)
-        gone = (info["presence"] == GONE).tolist()
-        terminations = {agent: terminated or gone[self._rows[agent]] for agent in told}
-        self.agents = [] if truncated else [agent for agent in told if not terminations[agent]]
+        told = self.agents
+        terminations = dict.fromkeys(told, False)
+        if terminated or truncated or info["presence"].tobytes() != self._presence:
+            finished = self._joined.copy()
+            finished[[self._rows[agent] for agent in self.agents]] = False
+            info, terminated, truncated = self._admit(info, terminated, truncated)
+            told = self._names(self._joined & ~finished)
+            gone = (info["presence"] == GONE).tolist()
+            terminations = {agent: terminated or gone[self._rows[agent]] for agent in told}
+            self.agents = [] if truncated else [agent for agent in told if not terminations[agent]]
         return (
             self._observations(told),
             {agent: rewards[self._rows[agent]] for agent in told},
@@ -124,6 +126,7 @@ class ScenarioParallelEnv(ParallelEnv[str, Observation, Any], EzPickle):
                 break
             idle = np.zeros(self.interface.agents, np.int64)
             self._state, _, terminated, truncated, info = self._env.step(idle)
+        self._presence = info["presence"].tobytes()
         return info, terminated, truncated
 
     def _names(self, mask: Any) -> list[str]:

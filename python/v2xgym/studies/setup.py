@@ -7,7 +7,6 @@ from typing import Any
 from v2xgym.bridge.interface import Value
 from v2xgym.envs import describe, make_vec
 from v2xgym.envs.vector import ScenarioVectorEnv
-from v2xgym.errors import SettingError
 from v2xgym.traces import Trace, load_trace
 
 _AGENTS_FOR_A_WORKER = 256  # with fewer, another worker's round trip costs more than it saves
@@ -19,8 +18,6 @@ def cores() -> int:
 
 class Setup:
     def __init__(self, scenario: str, given: Mapping[str, Value | Trace]) -> None:
-        if "scenario" in given:
-            raise SettingError("Unknown setting 'scenario'. The command itself names the scenario.")
         self.scenario = scenario
         self._given = dict(given)
         if isinstance(path := given.get("trace"), str):
