@@ -12,6 +12,8 @@ namespace {
 constexpr int kFew = 32;
 /// Wider than any surface, so that bands do not mix in the order.
 constexpr double kBandPitch = 1e7;
+/// More bands follow a circle more closely, in more and shorter runs.
+constexpr double kBandsPerReach = 4;
 /// Metres added to a reach, against rounding.
 constexpr double kMargin = 1;
 
@@ -19,10 +21,8 @@ constexpr double kMargin = 1;
 
 Neighbourhood::Neighbourhood(const Surface& surface, double usualReach)
     : m_surface(surface),
-      m_bands(surface.SeamY() > 0
-                  ? std::max(1, static_cast<int>(surface.SeamY() / (usualReach + kMargin)))
-                  : 0),
-      m_bandHeight(m_bands > 0 ? surface.SeamY() / m_bands : usualReach + kMargin) {}
+      m_bands(static_cast<int>(std::ceil(surface.SeamY() * kBandsPerReach / usualReach))),
+      m_bandHeight(m_bands > 0 ? surface.SeamY() / m_bands : usualReach / kBandsPerReach) {}
 
 int Neighbourhood::BandOf(double atY) const {
     const auto band = static_cast<int>(std::floor(atY / m_bandHeight));
@@ -76,8 +76,17 @@ std::span<const Neighbourhood::Run> Neighbourhood::Around(const Vehicle& vehicle
     reach += kMargin;
     const auto lowest = static_cast<int>(std::floor((vehicle.y - reach) / m_bandHeight));
     const auto highest = static_cast<int>(std::floor((vehicle.y + reach) / m_bandHeight));
-    for (int band = lowest; band <= highest && (m_bands == 0 || band < lowest + m_bands); ++band) {
-        AddRuns(m_bands > 0 ? ((band % m_bands) + m_bands) % m_bands : band, vehicle.x, reach);
+    if (m_bands > 0 && highest - lowest >= m_bands) {
+        for (int band = 0; band < m_bands; ++band) {
+            AddRuns(band, vehicle.x, reach);
+        }
+        return m_runs;
+    }
+    for (int band = lowest; band <= highest; ++band) {
+        const double bottom = band * m_bandHeight;
+        const double across = std::clamp(vehicle.y, bottom, bottom + m_bandHeight) - vehicle.y;
+        const double along = std::sqrt(std::max(0.0, (reach * reach) - (across * across)));
+        AddRuns(m_bands > 0 ? (band + m_bands) % m_bands : band, vehicle.x, along);
     }
     return m_runs;
 }
