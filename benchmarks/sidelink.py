@@ -18,11 +18,12 @@ from rich.table import Table
 import v2xgym
 
 ROUNDS = 3
+GROWTH = [("highway", 72, 1000), ("highway", 500, 1000), ("urban", 104, 1000), ("urban", 104, 4000)]
 
 
 def run_command(steps, **settings):
     """Wall seconds per simulated second of `v2xgym run --policy sps`, and its largest process."""
-    settings |= {"preset": "highway", "episode_steps": steps}
+    settings = {"preset": "highway", "episode_steps": steps} | settings
     command = [sys.executable, "-m", "v2xgym", "run", "sidelink", "--policy", "sps", "--json"]
     command += [f"--set={name}={value}" for name, value in settings.items()]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
@@ -69,15 +70,16 @@ def speed_row(program, vehicles):
     ]
 
 
-def growth_row(density):
+def growth_row(preset, density, fewest):
+    options = {"preset": preset, "density_per_km": density}
     rounds = [
-        [run_command(40, vehicles=count, density_per_km=density) for count in (1000, 10_000)]
+        [run_command(30, vehicles=count, **options) for count in (fewest, 10 * fewest)]
         for _ in range(ROUNDS)
     ]
     small, large = np.median(rounds, axis=0)
     seconds, memory = ([a, b, b / a] for a, b in zip(small, large, strict=True))
     return [
-        str(density),
+        f"{preset}, {density}/km, {fewest:,} to {10 * fewest:,}",
         "{:.3g} to {:.3g} ({:.1f} x)".format(*seconds),
         "{:.0f} to {:.0f} ({:.1f} x)".format(*memory),
     ]
@@ -97,9 +99,9 @@ def main(program):
         [speed_row(Path(program).absolute(), vehicles) for vehicles in (100, 300, 1000)],
     )
     show(
-        "From 1,000 to 10,000 vehicles, fast",
-        ["Vehicles/km", "Wall seconds per simulated second", "Largest process, MB"],
-        [growth_row(density) for density in (72, 150, 500)],
+        "Ten times the vehicles at the same density, fast",
+        ["Road and vehicles", "Wall seconds per simulated second", "Largest process, MB"],
+        [growth_row(*case) for case in GROWTH],
     )
 
 

@@ -74,6 +74,9 @@ class WorkerPool:
                     self._launch()
                 interface = self._shake_hands(requests)
                 self._readers = [StateReader(request, interface) for request in requests]
+                if len(requests) > 1:
+                    for process in self._peers.processes:
+                        process.stop_preempting()
             except BaseException:
                 self._peers.close()
                 raise

@@ -53,6 +53,12 @@ class ChildProcess:
         self._group.append(self._process)
         self.pid = self._process.pid
 
+    def stop_preempting(self) -> None:
+        """Keeps its main thread from taking the core of one that is still handing out work."""
+        if hasattr(os, "SCHED_BATCH"):
+            with contextlib.suppress(OSError):  # only a hint, which a sandbox may refuse
+                os.sched_setscheduler(self.pid, os.SCHED_BATCH, os.sched_param(0))
+
     def exit_status(self, patience: float = 0) -> str | None:
         """How it ended, in words; None if it still runs after `patience` seconds."""
         try:

@@ -20,7 +20,7 @@ def bench(
 
     with progress_bars() as progress:
         ping_pong, figures = speed.time_echo(rounds, progress)
-        figures.append(speed.time_two_workers(1 + rounds // 5, progress))
+        figures.append(speed.time_two_workers(1 + rounds // 2, progress))
         figures += speed.measure_worker(1 + rounds // 20)
     if json:
         results = [dataclasses.asdict(figure) | {"met": figure.met} for figure in figures]
