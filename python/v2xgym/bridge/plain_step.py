@@ -30,8 +30,9 @@ class PlainStep:
             _header(EnvStateMsg, "rewards", rewards),
             _header(EnvStateMsg, "endings", endings),
         )
+        self._observations = slice(len(first), len(first) + observations)
         self._state = struct.Struct(
-            f"{len(first)}s{observations}s{len(second)}s{rewards}s{len(third)}s{endings}s"
+            f"{len(first)}s{observations}x{len(second)}s{rewards}s{len(third)}s{endings}s"
         )
 
     def read_actions(self, payload: bytes) -> bytes | None:
@@ -45,9 +46,9 @@ class PlainStep:
 
     def read_state(self, payload: bytes) -> State | None:
         if len(payload) == self._state.size:
-            first, observations, second, rewards, third, endings = self._state.unpack(payload)
+            first, second, rewards, third, endings = self._state.unpack(payload)
             if (first, second, third) == self._headers and endings == self._running:
-                return observations, rewards, endings, (), b""
+                return memoryview(payload)[self._observations], rewards, endings, (), b""
         return None
 
 

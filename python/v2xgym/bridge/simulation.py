@@ -8,7 +8,7 @@ from typing import Protocol
 from v2xgym.bridge.interface import Interface
 from v2xgym.bridge.settings import require_known
 
-State = tuple[bytes | bytearray, bytes, bytes, Sequence[bytes], bytes]
+State = tuple[bytes | bytearray | memoryview, bytes, bytes, Sequence[bytes], bytes]
 """Observations, rewards, endings, measurements and tallies, as in proto/ns3gym.proto.
 
 A bytearray is the caller's to keep.

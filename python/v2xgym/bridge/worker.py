@@ -1,5 +1,6 @@
 """A local worker: `python worker.py ENDPOINT NAME`, started and ended by bridge/pool.py."""
 
+import functools
 import importlib.util
 import sys
 import types
@@ -24,7 +25,8 @@ def main(endpoint: str, name: str) -> None:
         socket.linger = 0
         socket.connect(endpoint)
         socket.send(SimInitMsg(protocolVersion=PROTOCOL_VERSION).SerializeToString())
-        converse(types.SimpleNamespace(send=quick_send(socket), recv=socket.recv), socket.recv())
+        send = functools.partial(quick_send(socket), copy=False)  # pyzmq still copies small ones
+        converse(types.SimpleNamespace(send=send, recv=socket.recv), socket.recv())
 
 
 if __name__ == "__main__":
