@@ -22,25 +22,34 @@ SETTING_OF_COLUMN = {
     "tx_power_dbm": "tx_power_dbm",
     "subchannels": "subchannels",
 }
+KINDS = ("simulation", "analytical")
 LOADS = [("highway", 144), ("highway", 600), ("urban", 160), ("urban", 640)]
 
 
 def read_curves(path, kind):
-    """Points (distance, delivery ratio) by settings. Rows of another `kind` are left out."""
-    curves = defaultdict(list)
-    rows = csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines())
-    for row in rows:
-        try:
-            if row.get("kind", kind) == kind:
-                settings = tuple(float(row[column]) for column in SETTING_OF_COLUMN)
-                curves[settings].append((float(row["distance_m"]), float(row["pdr"])))
-        except (KeyError, TypeError, ValueError):
-            columns = ", ".join([*SETTING_OF_COLUMN, "distance_m", "pdr"])
-            raise SystemExit(
-                f"{path}, line {rows.line_num}: expected comma-separated numbers under {columns}."
-            ) from None
+    """Points (distance, delivery ratio) by settings. Rows of the other `kind` are left out."""
+    columns = [*SETTING_OF_COLUMN, "distance_m", "pdr"]
+    curves, header = defaultdict(list), None
+    lines = path.read_text(encoding="utf-8-sig", errors="replace").lower().splitlines()
+    for number, cells in enumerate(csv.reader(lines), 1):
+        cells = [cell.strip() for cell in cells]
+        if not header:
+            header = cells if set(columns) <= set(cells) else None
+        elif any(cells):
+            row = {"kind": kind} | dict(zip(header, cells, strict=False))
+            try:
+                *settings, distance, ratio = (float(row[column]) for column in columns)
+            except (KeyError, ValueError):
+                ratio = math.nan
+            if not 0 <= ratio <= 1 or row["kind"] not in KINDS:
+                raise SystemExit(
+                    f"{path}, line {number}: expected numbers, with a pdr from 0 to 1, and as the "
+                    f"kind, if any, {' or '.join(KINDS)}."
+                )
+            if row["kind"] == kind:
+                curves[tuple(settings)].append((distance, ratio))
     if not curves:
-        raise SystemExit(f"{path} has no rows of kind {kind!r}.")
+        raise SystemExit(f"{path} needs the header {','.join(columns)} and {kind} rows in UTF-8.")
     return curves
 
 
@@ -103,7 +112,9 @@ def fast_against_full(path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("curves", type=Path, nargs="?", help="without it, only fast against full")
-    parser.add_argument("--kind", default="simulation", help="which rows of a `kind` column to use")
+    parser.add_argument(
+        "--kind", choices=KINDS, default=KINDS[0], help="which rows of a `kind` column to use"
+    )
     parser.add_argument("--out", type=Path, default=Path("docs/figures"))
     arguments = parser.parse_args()
     if arguments.curves and not arguments.curves.is_file():
