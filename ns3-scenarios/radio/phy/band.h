@@ -26,6 +26,9 @@ struct Band {
     bool inBandEmission = false;
 
     [[nodiscard]] int SlotsPerSecond() const { return 1000 << numerology; }
+    [[nodiscard]] double Seconds(int64_t slots) const {
+        return static_cast<double>(slots) / SlotsPerSecond();
+    }
     [[nodiscard]] int64_t SlotNanoseconds() const { return 1'000'000'000 / SlotsPerSecond(); }
     [[nodiscard]] double SubchannelHz() const { return 180e3 * (1 << numerology) * prbs; }
 

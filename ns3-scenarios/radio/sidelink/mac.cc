@@ -31,7 +31,7 @@ SidelinkMac::SidelinkMac(const MacConfig& config, Mobility& mobility, const Epis
       m_mobility(mobility),
       m_listener(std::move(listener)),
       m_medium(Medium::Create(config.medium, mobility, episode.seed)),
-      m_delivery(config.delivery, mobility.Count(), Seconds(1), episode.tally),
+      m_delivery(config.delivery, mobility.Count(), config.pool.band.Seconds(1), episode.tally),
       m_chosen(config.pool, config.attempts, config.traffic.Periodic(), mobility.Count(),
                episode.seed),
       m_resources(m_chosen.Resources().begin(), m_chosen.Resources().end()),
@@ -72,10 +72,6 @@ void SidelinkMac::AssignSps(uint64_t seed) {
     }
 }
 
-double SidelinkMac::Seconds(int64_t slot) const {
-    return static_cast<double>(slot) / m_config.pool.band.SlotsPerSecond();
-}
-
 void SidelinkMac::StartPeriod(std::span<const int64_t> resources) {
     for (int vehicle = 0; const Station& station : m_stations) {
         if (!station.runsSps) {
@@ -96,7 +92,7 @@ void SidelinkMac::Tick() {
         Conclude(m_now - 1);
     }
     if (m_now == m_nextMove) {
-        m_mobility.MoveTo(Seconds(m_now));
+        m_mobility.MoveTo(band.Seconds(m_now));
         m_medium->VehiclesMoved();
         if (m_now == m_periodEnd) {
             m_delivery.EndStep(m_listenerSlots * band.subchannels);

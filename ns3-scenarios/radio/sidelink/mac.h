@@ -72,7 +72,6 @@ class SidelinkMac {
     void OnTurn(int vehicle);
     void Conclude(int64_t slot);
     void Account(int sender, int64_t slot, const Reception& reception);
-    [[nodiscard]] double Seconds(int64_t slot) const;
 
     const MacConfig& m_config;
     Mobility& m_mobility;

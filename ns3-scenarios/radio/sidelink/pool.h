@@ -37,9 +37,7 @@ struct Pool {
         return (static_cast<int>(place.slot % periodSlots) * positions) + place.subchannel;
     }
 
-    [[nodiscard]] double PeriodSeconds() const {
-        return static_cast<double>(periodSlots) / band.SlotsPerSecond();
-    }
+    [[nodiscard]] double PeriodSeconds() const { return band.Seconds(periodSlots); }
 
     Band band;
     int periodSlots;

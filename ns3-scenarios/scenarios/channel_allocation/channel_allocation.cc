@@ -67,7 +67,7 @@ class ChannelAllocation : public Scenario {
             interface.agentName = "link";
             interface.observationSize = (2 * cell.channels) + 2;
             interface.actions = cell.channels + 1;
-            interface.naturalSteps = cell.trace.Steps(1.0 / medium.band.SlotsPerSecond());
+            interface.naturalSteps = cell.trace.Steps(medium.band.Seconds(1));
         }
 
         CellConfig cell;
@@ -140,7 +140,7 @@ class ChannelAllocation : public Scenario {
             m_tally.Add(m_config.collisionRate, users > 1 ? 1 : 0);
             m_tally.Add(m_config.idleRate, users != 1 ? 1 : 0);
         }
-        m_cell.MoveTo(static_cast<double>(m_slot) / m_config.medium.band.SlotsPerSecond());
+        m_cell.MoveTo(m_config.medium.band.Seconds(m_slot));
         m_medium->VehiclesMoved();
         return Ending::kRunning;
     }

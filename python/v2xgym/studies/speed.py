@@ -18,8 +18,8 @@ import zmq
 from v2xgym.bridge.process import ChildProcess
 from v2xgym.envs import make, make_vec
 from v2xgym.errors import SimulatorTimeoutError
+from v2xgym.studies.progress import Progress
 
-Progress = Callable[[str, int, int], None]
 Work = Callable[[], object]
 
 SIMULATION_BOUND = ("sidelink", {"preset": "highway"})
