@@ -22,6 +22,6 @@ install() {
 install_for_development() {
   echo "Installing into .venv and building the C++ ..." >&2
   install --group build "$@"
-  install --no-build-isolation --editable '.[sumo,parquet]' \
+  install --no-build-isolation --editable '.[onnx,parquet,ray,sumo,tensorboard]' \
     -Cbuild-dir=build/develop -Ccmake.define.V2XGYM_DEVELOP=ON
 }

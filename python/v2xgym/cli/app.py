@@ -10,9 +10,12 @@ import typer
 
 from v2xgym.cli.bench import bench
 from v2xgym.cli.describe import describe, list_
+from v2xgym.cli.new_scenario import new_scenario
 from v2xgym.cli.output import note
+from v2xgym.cli.reproduce import reproduce
 from v2xgym.cli.run import run
 from v2xgym.cli.serve import serve
+from v2xgym.cli.sweep import sweep
 from v2xgym.cli.train import train
 from v2xgym.cli.validate import demo, validate
 from v2xgym.errors import Error, InputError
@@ -32,7 +35,10 @@ app.command()(describe)
 app.command()(run)
 app.command()(train)
 app.command()(validate)
+app.command()(reproduce)
+app.command()(sweep)
 app.command()(serve)
+app.command()(new_scenario)
 app.command()(bench)
 
 

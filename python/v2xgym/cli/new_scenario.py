@@ -1,0 +1,5 @@
+"""`v2xgym new-scenario`."""
+
+
+def new_scenario() -> None:
+    raise NotImplementedError

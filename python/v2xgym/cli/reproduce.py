@@ -1,0 +1,5 @@
+"""`v2xgym reproduce`."""
+
+
+def reproduce() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`v2xgym sweep`."""
+
+
+def sweep() -> None:
+    raise NotImplementedError
