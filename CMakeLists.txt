@@ -13,7 +13,11 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
-set(NS3_MODULES core stats network antenna mobility propagation spectrum buildings)
+# The modules that we use, and those that they need.
+set(NS3_MODULES
+    antenna applications bridge buildings config-store core csma energy fd-net-device internet lte
+    mobility network point-to-point propagation spectrum stats traffic-control virtual-net-device
+    wifi)
 include(cmake/ns3.cmake)
 
 add_subdirectory(ns3-scenarios)

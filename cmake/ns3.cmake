@@ -63,6 +63,8 @@ target_link_libraries(ns3 INTERFACE ${ns3_libraries})
 if(NS3_ROOT)
   set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 else()
-  file(GLOB vendored "${ns3_prefix}/lib64/libgsl*" "${ns3_prefix}/lib64/libsqlite3*")
+  # The wheel's config-store, which lte needs, calls GTK without linking it. We never make it do so.
+  target_link_options(ns3 INTERFACE LINKER:--allow-shlib-undefined)
+  file(GLOB vendored "${ns3_prefix}/lib64/lib[glsx]*-[0-9a-f]*.so.*")  # GSL, lzma, SQLite, libxml2
   install(PROGRAMS ${ns3_libraries} ${vendored} DESTINATION v2xgym/lib)
 endif()

@@ -1,5 +1,6 @@
 // The one native module. bridge/simulation.py is its only caller; _native.pyi gives its types.
 
+#include <array>
 #include <bit>
 #include <memory>
 #include <mutex>
@@ -79,16 +80,21 @@ nb::object Describe(const Blueprint& blueprint) {
                     "choices"_a = s.choices);
     };
     const auto metric = [](const Metric& m) {
-        return Dict("name"_a = m.name, "unit"_a = m.unit, "help"_a = m.help, "axis"_a = m.axis,
+        constexpr std::array kBetter{"", "higher", "lower"};
+        return Dict("name"_a = m.name, "unit"_a = m.unit, "help"_a = m.help,
+                    "better"_a = kBetter.at(static_cast<size_t>(m.better)), "axis"_a = m.axis,
                     "points"_a = m.points);
     };
     const auto measurement = [](const Measurement& m) {
-        return Dict("name"_a = m.name, "unit"_a = m.unit, "help"_a = m.help, "shape"_a = m.shape);
+        return Dict("name"_a = m.name, "unit"_a = m.unit, "help"_a = m.help, "shape"_a = m.shape,
+                    "columns"_a = m.columns, "whole_columns"_a = m.wholeColumns,
+                    "always"_a = m.always);
     };
     const Interface& i = blueprint.interface;
     return Dict("agents"_a = i.agents, "agent_name"_a = i.agentName,
                 "observation_size"_a = i.observationSize, "observation_low"_a = i.observationLow,
                 "observation_high"_a = i.observationHigh, "actions"_a = i.actions,
+                "headline"_a = i.headline, "pcap"_a = i.pcap,
                 "declarations"_a = List(blueprint.settings, setting),
                 "metrics"_a = List(i.metrics, metric),
                 "measurements"_a = List(i.measurements, measurement));

@@ -1,6 +1,7 @@
 #include "core/batch.h"
 
 #include <algorithm>
+#include <bit>
 #include <functional>
 #include <numeric>
 #include <utility>
@@ -14,6 +15,9 @@ namespace {
 bool g_nodesInUse = false;
 
 int64_t Size(const Measurement& measurement) {
+    if (measurement.IsTable()) {
+        return 1;  // its count of rows
+    }
     return std::accumulate(measurement.shape.begin(), measurement.shape.end(), int64_t{1},
                            std::multiplies{});
 }
@@ -95,6 +99,7 @@ void Batch::Advance(std::span<const int64_t> actions, std::span<const uint32_t> 
         std::ranges::fill(m_worlds, nullptr);
         throw;
     }
+    PublishTables();
 }
 
 void Batch::MarkResets(std::span<const uint32_t> resets, std::span<const uint64_t> seeds) {
@@ -138,6 +143,23 @@ void Batch::CheckStep(std::span<const int64_t> actions) const {
     }
 }
 
+void Batch::PublishTables() {
+    for (size_t i = 0; i < m_measurements.size(); ++i) {
+        const Measurement& measurement = m_blueprint.interface.measurements[m_measurements[i]];
+        if (!measurement.IsTable()) {
+            continue;
+        }
+        std::vector<double>& out = m_state.measurements[i];
+        out.clear();
+        for (const std::unique_ptr<World>& world : m_worlds) {
+            const auto cells =
+                world ? world->Table(m_measurements[i]).Cells() : std::span<double>();
+            out.push_back(std::bit_cast<double>(cells.size() / measurement.columns.size()));
+            out.insert(out.end(), cells.begin(), cells.end());
+        }
+    }
+}
+
 void Batch::Publish(size_t index) {
     World& world = *m_worlds[index];
     const size_t worlds = m_worlds.size();
@@ -147,7 +169,9 @@ void Batch::Publish(size_t index) {
     m_state.rewards[index] = world.Reward();
     m_state.endings[index] = world.GetEnding();
     for (size_t i = 0; i < m_measurements.size(); ++i) {
-        world.Measure(m_measurements[i], Share(m_state.measurements[i], index, worlds));
+        if (!m_blueprint.interface.measurements[m_measurements[i]].IsTable()) {
+            world.Measure(m_measurements[i], Share(m_state.measurements[i], index, worlds));
+        }
     }
     if (world.GetEnding() != Ending::kRunning) {
         const auto tally = world.GetTally().Values();

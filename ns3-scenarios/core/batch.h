@@ -43,6 +43,8 @@ class Batch {
     void MarkResets(std::span<const uint32_t> resets, std::span<const uint64_t> seeds);
     void CheckStep(std::span<const int64_t> actions) const;
     void Publish(size_t index);
+    /// For each world, an int64 count of rows and then the rows.
+    void PublishTables();
 
     Blueprint m_blueprint;
     std::vector<int> m_measurements;

@@ -9,9 +9,12 @@ namespace {
 
 constexpr double kMaxSteps = 1e9;
 
-int ReadEpisodeSteps(Settings& settings, double naturalSteps) {
-    const int steps = settings.Integer("episode_steps", 1200, {1, kMaxSteps}, "steps",
-                                       "Length of an episode; with a trace, up to its end");
+int ReadEpisodeSteps(Settings& settings, const Interface& interface) {
+    const double naturalSteps = interface.naturalSteps;
+    const int steps = settings.Integer(
+        "episode_steps", static_cast<int>(std::min(interface.usualSteps, kMaxSteps)),
+        {1, kMaxSteps}, "steps",
+        "Length of an episode, up to the end of any trace or list of tasks");
     if (naturalSteps == 0 || (settings.Given("episode_steps") && steps <= naturalSteps)) {
         return steps;
     }
@@ -19,10 +22,10 @@ int ReadEpisodeSteps(Settings& settings, double naturalSteps) {
     return static_cast<int>(naturalSteps);
 }
 
-int ReadWarmupSteps(Settings& settings, int episodeSteps) {
+int ReadWarmupSteps(Settings& settings, int episodeSteps, int longest) {
     const int steps = settings.Integer(
-        "warmup_steps", std::min(200, episodeSteps / 6), {0, kMaxSteps}, "steps",
-        "First steps, left out of the metrics; by default a sixth of the episode, up to 200");
+        "warmup_steps", std::min(longest, episodeSteps / 6), {0, kMaxSteps}, "steps",
+        "First steps, left out of the metrics; by default at most a sixth of the episode");
     if (steps >= episodeSteps) {
         throw SettingError(Text("warmup_steps (", steps, ") must be less than episode_steps (",
                                 episodeSteps, "), or nothing is measured."));
@@ -43,11 +46,11 @@ Blueprint::Blueprint(const std::string& scenario, Values given) {
     interface.fidelity =
         reader.Choice("phy", Fidelity::kFast, {"ideal", "fast", "full"},
                       "Radio fidelity: the study's own rule, slot level, or packet level");
-    rewardPerStep =
-        interface.AddMetric({"reward_per_step", "", "Reward of a step, summed over the agents"});
+    rewardPerStep = interface.AddMetric(
+        {"reward_per_step", "", "Reward of a step, summed over the agents", Better::kHigher});
     build = type.configure(reader, interface);
-    episodeSteps = ReadEpisodeSteps(reader, interface.naturalSteps);
-    warmupSteps = ReadWarmupSteps(reader, episodeSteps);
+    episodeSteps = ReadEpisodeSteps(reader, interface);
+    warmupSteps = ReadWarmupSteps(reader, episodeSteps, interface.longestWarmup);
     settings = reader.Declarations();
 
     episodeSeconds = interface.AddMetric(

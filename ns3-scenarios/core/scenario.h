@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/rows.h"
 #include "core/tally.h"
 
 namespace v2xgym {
@@ -18,10 +19,13 @@ enum class Ending : uint8_t { kRunning, kTerminated, kTruncated };
 /// An agent that is away may still come; one that has gone never returns.
 enum class Presence : uint8_t { kAway, kPresent, kGone };
 
+enum class Better : uint8_t { kNeither, kHigher, kLower };
+
 struct Metric {
     std::string name;
     std::string unit;
     std::string help;
+    Better better = Better::kNeither;
     std::string axis{};            ///< for a curve, the name of its x axis
     std::vector<double> points{};  ///< and the x values
 };
@@ -31,6 +35,14 @@ struct Measurement {
     std::string unit;
     std::string help;
     std::vector<int> shape;
+
+    // A table has the shape {kAnyRows, columns}, and is written through Episode::tables.
+    static constexpr int kAnyRows = -1;
+    std::vector<std::string> columns{};
+    int wholeColumns = 0;  ///< so many of the first columns hold whole numbers
+    bool always = false;   ///< reported without being asked for
+
+    [[nodiscard]] bool IsTable() const { return !columns.empty(); }
 };
 
 /// What an agent sees of a configured scenario. The core sets `fidelity` before the scenario's
@@ -40,6 +52,10 @@ struct Interface {
     /// If not 0, the steps until the scenario runs out, as at a trace's end. That is then the
     /// default and the most for `episode_steps`.
     double naturalSteps = 0;
+    double usualSteps = 1200;  ///< otherwise, the default of `episode_steps`
+    int longestWarmup = 200;   ///< the default warm-up is a sixth of the episode, up to this
+    bool pcap = false;         ///< whether its devices are traced into V2XGYM_PCAP_DIR
+    std::string headline = "reward_per_step";  ///< the metric that policies are judged by
 
     int agents = 1;
     std::string agentName = "agent";
@@ -64,6 +80,13 @@ struct Interface {
         measurements.push_back(std::move(measurement));
         return static_cast<int>(measurements.size()) - 1;
     }
+
+    /// Declares a measurement that is a table. Returns its index in Episode::tables.
+    int AddTable(const std::string& name, const std::string& help,
+                 const std::vector<std::string>& columns, int wholeColumns, bool always = false) {
+        const std::vector shape{Measurement::kAnyRows, static_cast<int>(columns.size())};
+        return AddMeasurement({name, "", help, shape, columns, wholeColumns, always});
+    }
 };
 
 struct Episode {
@@ -71,6 +94,8 @@ struct Episode {
     bool observed;  ///< if not, Observe is never called and nothing need be kept for it
     Tally& tally;   ///< outlives the scenario; cleared when the warm-up ends
     std::span<const int> measurements{};
+    std::span<Rows> tables{};  ///< by measurement; they outlive the scenario and empty each step
+    int steps = 0;             ///< after which the core truncates the episode
 
     /// Whether Measure will be asked for it.
     [[nodiscard]] bool Wants(int measurement) const {

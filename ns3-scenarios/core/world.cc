@@ -6,13 +6,26 @@
 #include <ns3/simulator.h>
 
 namespace v2xgym {
+namespace {
+
+std::vector<Rows> NewTables(const Interface& interface, std::span<const int> wanted) {
+    std::vector<Rows> tables(interface.measurements.size());
+    for (const int measurement : wanted) {
+        tables[measurement].Keep(interface.measurements[measurement].wholeColumns);
+    }
+    return tables;
+}
+
+}  // namespace
 
 World::World(const Blueprint& blueprint, uint64_t seed, bool observed,
              std::span<const int> measurements)
     : m_blueprint(blueprint),
       m_clock(seed),
       m_tally(blueprint.interface.tallySize),
-      m_scenario(blueprint.build({seed, observed, m_tally, measurements})),
+      m_tables(NewTables(blueprint.interface, measurements)),
+      m_scenario(blueprint.build(
+          {seed, observed, m_tally, measurements, m_tables, blueprint.episodeSteps})),
       m_rewards(blueprint.interface.agents) {}
 
 World::~World() {
@@ -21,6 +34,7 @@ World::~World() {
 
 void World::Step(std::span<const int64_t> actions) {
     m_clock.Select();
+    std::ranges::for_each(m_tables, &Rows::Clear);
     if (m_steps == m_blueprint.warmupSteps) {
         m_tally.Clear();
         m_scenario->StartMeasuring();

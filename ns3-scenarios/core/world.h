@@ -24,6 +24,7 @@ class World {
 
     void Observe(std::span<float> observations);
     void Measure(int measurement, std::span<double> values);
+    [[nodiscard]] const Rows& Table(int measurement) const { return m_tables[measurement]; }
 
     [[nodiscard]] double Reward() const { return m_reward; }
     [[nodiscard]] Ending GetEnding() const { return m_ending; }
@@ -33,6 +34,7 @@ class World {
     const Blueprint& m_blueprint;
     Clock m_clock;
     Tally m_tally;
+    std::vector<Rows> m_tables;
     std::unique_ptr<Scenario> m_scenario;
     std::vector<double> m_rewards;
     double m_reward = 0;

@@ -56,21 +56,26 @@ DeliveryMetrics::DeliveryMetrics(Settings& settings, Interface& interface, doubl
     for (int bin = 0; double& centre : centres) {
         centre = (bin++ + 0.5) * binWidth;
     }
-    const MetricId prr =
-        interface.AddMetric({"prr", "", "Packet reception ratio: receptions over neighbours"});
+    const MetricId prr = interface.AddMetric(
+        {"prr", "", "Packet reception ratio: receptions over neighbours", Better::kHigher});
+    interface.headline = "prr";
     prrByDistance = interface.AddMetric({"prr_by_distance", "",
                                          "Receptions over receivers, in bins of distance",
-                                         "distance_m", centres});
+                                         Better::kHigher, "distance_m", centres});
     interReception = interface.AddMetric(
-        {"pir_s", "s", "Mean time between two receptions of a sender by a neighbour"});
+        {"pir_s", "s", "Mean time between two receptions of a sender by a neighbour",
+         Better::kLower});
     busyRatio = interface.AddMetric(
         {"cbr", "", "Channel busy ratio: the share of the pool heard above -94 dBm"});
     shareOf = {
         prr,
-        interface.AddMetric({"loss_half_duplex", "", "Share lost as the neighbour was sending"}),
-        interface.AddMetric({"loss_sensitivity", "", "Share lost below the sensitivity"}),
-        interface.AddMetric({"loss_noise", "", "Share that noise alone would have lost"}),
-        interface.AddMetric({"loss_collision", "", "Share lost to interference"})};
+        interface.AddMetric(
+            {"loss_half_duplex", "", "Share lost as the neighbour was sending", Better::kLower}),
+        interface.AddMetric(
+            {"loss_sensitivity", "", "Share lost below the sensitivity", Better::kLower}),
+        interface.AddMetric(
+            {"loss_noise", "", "Share that noise alone would have lost", Better::kLower}),
+        interface.AddMetric({"loss_collision", "", "Share lost to interference", Better::kLower})};
 }
 
 DeliveryCounter::DeliveryCounter(const DeliveryMetrics& metrics, int vehicles, double slotSeconds,

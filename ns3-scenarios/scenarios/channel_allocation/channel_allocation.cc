@@ -49,13 +49,17 @@ class ChannelAllocation : public Scenario {
                   "v2i_power_dbm", 23, {-40, 50}, "dBm", "Transmit power of the V2I uplinks")))),
               sharedReward(settings.Flag("shared_reward", false,
                                          "A success earns the slot's number of successes, not 1")),
-              collisionRate(interface.AddMetric(
-                  {"collision_rate", "", "Share of the channels that two or more links use"})),
-              idleRate(interface.AddMetric(
-                  {"idle_rate", "", "Share of the channels that are unused or collide"})),
-              successRate(interface.AddMetric({"success_rate", "", "Successes for each channel"})),
-              v2iRate(interface.AddMetric(
-                  {"v2i_rate_mbps", "Mbit/s", "Shannon rate of an uplink; none at phy=ideal"})),
+              collisionRate(interface.AddMetric({"collision_rate", "",
+                                                 "Share of the channels that two or more links use",
+                                                 Better::kLower})),
+              idleRate(interface.AddMetric({"idle_rate", "",
+                                            "Share of the channels that are unused or collide",
+                                            Better::kLower})),
+              successRate(interface.AddMetric(
+                  {"success_rate", "", "Successes for each channel", Better::kHigher})),
+              v2iRate(interface.AddMetric({"v2i_rate_mbps", "Mbit/s",
+                                           "Shannon rate of an uplink; none at phy=ideal",
+                                           Better::kHigher})),
               fairness(interface, cell.links),
               position(interface.AddMeasurement(
                   {"position", "m", "Each sender's x and y for the coming step", {cell.links, 2}})),

@@ -14,12 +14,15 @@ struct FairnessMetrics {
         for (int link = 0; double& number : numbers) {
             number = link++;
         }
-        throughput = interface.AddMetric(
-            {"throughput_by_link", "packets/slot", "Each link's successes", "link", numbers});
+        throughput =
+            interface.AddMetric({"throughput_by_link", "packets/slot", "Each link's successes",
+                                 Better::kHigher, "link", numbers});
         jainIndex = interface.AddMetric(
-            {"jain_index", "", "Jain's fairness of the links' throughputs: 1 if they are equal"});
-        longestGap = interface.AddMetric(
-            {"longest_gap_steps", "steps", "The most slots in a row that a link went without"});
+            {"jain_index", "", "Jain's fairness of the links' throughputs: 1 if they are equal",
+             Better::kHigher});
+        longestGap = interface.AddMetric({"longest_gap_steps", "steps",
+                                          "The most slots in a row that a link went without",
+                                          Better::kLower});
     }
 
     MetricId throughput;

@@ -56,7 +56,9 @@ class Metric:
     name: str
     unit: str
     help: str
+    better: Literal["higher", "lower", ""]
     axis: str
+
     """For a curve such as `prr_by_distance`, the name of its x axis; otherwise empty."""
     points: list[float]
 
@@ -67,6 +69,12 @@ class Measurement:
     unit: str
     help: str
     shape: list[int]
+    columns: list[str]
+    """If any, it is a table: the rows of what happened in a step. Its shape is [-1, columns]."""
+    whole_columns: int
+    """So many of the first columns hold whole numbers."""
+    always: bool
+    """Whether it is reported without being asked for."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +87,11 @@ class Interface:
     observation_low: float
     observation_high: float
     actions: int
+    headline: str
+    """The metric that policies are judged by."""
+    pcap: bool
+    """Whether a simulator writes pcap files into the folder that V2XGYM_PCAP_DIR names."""
+
     declarations: list[Setting]
     metrics: list[Metric]
     measurements: list[Measurement]

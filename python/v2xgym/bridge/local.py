@@ -1,9 +1,24 @@
 """ns-3 in this process, for workers and `transport="local"`. Importing this module loads it."""
 
-from v2xgym import _native
+import os
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
 from v2xgym.bridge.interface import Interface, Preset, ScenarioType
 from v2xgym.bridge.settings import check_settings, require_known
 from v2xgym.bridge.simulation import Request
+
+# ns-3's config-store library names GTK functions that it never calls for us, so bind them lazily.
+_flags = sys.getdlopenflags()
+sys.setdlopenflags(_flags & ~os.RTLD_NOW | os.RTLD_LAZY)
+try:
+    from v2xgym import _native
+finally:
+    sys.setdlopenflags(_flags)
+
+if TYPE_CHECKING:
+    from v2xgym.bridge.scored import ScoredBatch
 
 
 def scenario_types() -> dict[str, ScenarioType]:
@@ -28,8 +43,18 @@ class LocalSimulation:
     def __init__(self, request: Request) -> None:
         blueprint, self.interface = configure(request)
         offered = [measurement.name for measurement in self.interface.measurements]
-        wanted = [offered.index(name) for name in request.reported(self.interface)]
-        batch = _native.Batch(blueprint, request.worlds, wanted, request.observe)
+
+        def open_batch(measurements: Iterable[str]) -> _native.Batch:
+            wanted = [offered.index(name) for name in measurements]
+            return _native.Batch(blueprint, request.worlds, wanted, request.observe)
+
+        batch: _native.Batch | ScoredBatch
+        if request.scenario == "network-selection":
+            from v2xgym.bridge import scored  # imports NumPy
+
+            batch = scored.ScoredBatch(open_batch, request, self.interface)
+        else:
+            batch = open_batch(request.reported(self.interface))
         self.worker_pids: list[int] = []
         self.advance = batch.advance
         self.close = batch.close

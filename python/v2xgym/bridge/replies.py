@@ -20,11 +20,13 @@ def read_interface(payload: bytes) -> Interface:
         interface = _INTERFACE.validate_json(_answer(payload).interface)
     except pydantic.ValidationError as error:
         raise ProtocolError("The simulator did not describe its scenario.") from error
-    sizes = [interface.observation_size, *(n for m in interface.measurements for n in m.shape)]
+    arrays = [m for m in interface.measurements if not m.columns]
+    sizes = [interface.observation_size, *(n for m in arrays for n in m.shape)]
     if not (
         0 < interface.agents <= MAX_AGENTS
         and 0 < interface.actions < 1 << 31
         and all(0 <= size < 1 << 31 for size in sizes)
+        and all(0 <= m.whole_columns <= len(m.columns) for m in interface.measurements)
         and interface.observation_low <= interface.observation_high
     ):
         raise ProtocolError("The simulator described spaces that cannot exist.")
@@ -35,11 +37,14 @@ class StateReader:
     """Reads the states of the worlds that one simulator was asked for."""
 
     def __init__(self, request: Request, interface: Interface) -> None:
-        shapes = request.reported(interface).values()
-        self._measurement_sizes = [8 * math.prod(shape) * request.worlds for shape in shapes]
+        reported = request.reported(interface).values()
+        # A table has no fixed size; `RowReader` checks it.
+        self._measurement_sizes = [
+            None if m.columns else 8 * math.prod(m.shape) * request.worlds for m in reported
+        ]
         self._tally_size = 16 * max((span.stop for span in interface.columns.values()), default=0)
         self.plain = PlainStep(request, interface)
-        if sum(self.plain.sizes) + sum(self._measurement_sizes) > MAX_MESSAGE_BYTES:
+        if sum(self.plain.sizes) + sum(filter(None, self._measurement_sizes)) > MAX_MESSAGE_BYTES:
             raise ProtocolError("The simulator described states too large for a message.")
 
     def read(self, payload: bytes, stepped: bool) -> State:
@@ -51,7 +56,11 @@ class StateReader:
         ended = len(endings) - endings.count(RUNNING) if stepped else 0
         if (
             tuple(map(len, arrays)) != self.plain.sizes
-            or list(map(len, measurements)) != self._measurement_sizes
+            or len(measurements) != len(self._measurement_sizes)
+            or any(
+                size not in (None, len(values))
+                for size, values in zip(self._measurement_sizes, measurements, strict=True)
+            )
             or len(tallies) != ended * self._tally_size
         ):
             raise ProtocolError("The simulator's state does not have the sizes that it declared.")

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from v2xgym.bridge.interface import Interface
+from v2xgym.bridge.interface import Interface, Measurement
 from v2xgym.bridge.settings import require_known
 
 State = tuple[bytes | bytearray | memoryview, bytes, bytes, Sequence[bytes], bytes]
@@ -33,12 +33,14 @@ class Request:
     files: Mapping[str, str] = field(default_factory=dict)
     """Where the tables came from. For messages only: a path never goes on the wire."""
 
-    def reported(self, interface: Interface) -> dict[str, tuple[int, ...]]:
-        """The shapes of the measurements in each state, in their order."""
-        shapes = {m.name: tuple(m.shape) for m in interface.measurements}
+    def reported(self, interface: Interface) -> dict[str, Measurement]:
+        """The measurements in each state, in their order."""
+        offered = {m.name: m for m in interface.measurements}
         for name in self.measurements:
-            require_known("measurement", name, shapes)
-        return {name: shapes[name] for name in (*self.measurements, *self.extras) if name in shapes}
+            require_known("measurement", name, offered)
+        unasked = [m.name for m in interface.measurements if m.always]
+        names = (*self.measurements, *self.extras, *unasked)
+        return {name: offered[name] for name in names if name in offered}
 
     def command(self, seed: int) -> str:
         """The shell command that runs these worlds again."""

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 GYMNASIUM_IDS = {
     "channel-allocation": "v2xgym/ChannelAllocation-v0",
     "echo": "v2xgym/Echo-v0",
+    "network-selection": "v2xgym/NetworkSelection-v0",
+    "offloading": "v2xgym/Offloading-v0",
     "sidelink": "v2xgym/Sidelink-v0",
 }
 

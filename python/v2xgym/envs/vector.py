@@ -159,5 +159,5 @@ def _restricted(info: dict[str, Any], worlds: Flags) -> dict[str, Any]:
     """`info` as if only these worlds had given theirs. It is changed in place."""
     for values in info.values():
         if isinstance(values, np.ndarray):
-            values[~worlds] = 0
+            values[~worlds] = None if values.dtype == object else 0
     return info

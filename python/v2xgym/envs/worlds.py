@@ -8,10 +8,12 @@ from gymnasium import spaces
 
 from v2xgym.bridge.address import HEARTBEAT_TIMEOUT, Folder, tcp_address
 from v2xgym.bridge.peers import Timeouts
+from v2xgym.bridge.rows import RowReader
 from v2xgym.bridge.settings import check_count, check_seconds, require_known
 from v2xgym.bridge.simulation import Request, Simulation
 from v2xgym.envs.picture import DRAWN, Frame, draw
 from v2xgym.errors import ActionError, SettingError, StateError
+from v2xgym.selection.judgements import load_judgements
 from v2xgym.traces import Trace, load_trace
 
 MAX_WORKERS = 256
@@ -91,7 +93,10 @@ class Worlds:
         self.render_mode = render_mode
         size = self.interface.observation_size if observe else 0
         self.observation_shape = (self.interface.agents, size)
-        self._shapes = request.reported(self.interface)
+        reported = request.reported(self.interface)
+        self._shapes = {name: tuple(m.shape) for name, m in reported.items()}
+        self._tables = {name: RowReader(m) for name, m in reported.items() if m.columns}
+        self._wanted += tuple(name for name, m in reported.items() if m.always)
         self._latest: dict[str, Any] = {}
 
     def observation_space(self, shape: tuple[int, ...]) -> spaces.Space[Any]:
@@ -102,11 +107,16 @@ class Worlds:
 
     def measured(self, buffers: Sequence[bytes], *batch: int) -> dict[str, Any]:
         """The measurements asked for, with `batch` as leading dimensions. `frames` gets all."""
-        self._latest = {
-            name: np.ndarray((*batch, *shape), np.float64, buffer)
-            for (name, shape), buffer in zip(self._shapes.items(), buffers, strict=True)
-        }
-        return {name: self._latest[name].copy() for name in self._wanted}
+        info: dict[str, Any] = {}
+        for (name, shape), buffer in zip(self._shapes.items(), buffers, strict=True):
+            if read := self._tables.get(name):
+                tables = read(buffer, self._count)
+                info[name] = np.fromiter(tables, object, self._count) if batch else tables[0]
+            else:
+                self._latest[name] = np.ndarray((*batch, *shape), np.float64, buffer)
+                if name in self._wanted:
+                    info[name] = self._latest[name].copy()
+        return info
 
     def frames(self) -> tuple[Frame, ...] | None:
         """A picture of each world, or None without a render mode."""
@@ -129,16 +139,16 @@ class Worlds:
 
 
 def build_request(scenario: str, settings: Mapping[str, object], **fields: Any) -> Request:
-    """Reads the trace, if the settings name one: simulators are sent arrays, never paths."""
+    """Reads the files that the settings name: simulators are sent arrays, never paths."""
     values = dict(settings)
+    tables, files = {}, {}
     source: Any = values.pop("trace", None)
     if source is not None:
         trace = source if isinstance(source, Trace) else load_trace(source)
-        fields |= {
-            "tables": {"trace": trace.samples.tobytes()},
-            "files": {"trace": str(trace.path)},
-        }
-    return Request(str(scenario), values, **fields)
+        tables["trace"], files["trace"] = trace.samples.tobytes(), str(trace.path)
+    if (source := values.pop("judgements", None)) is not None:
+        tables["judgements"], files["judgements"] = load_judgements(source).tobytes(), str(source)
+    return Request(str(scenario), values, tables, files=files, **fields)
 
 
 def measurement_names(measurements: Sequence[str]) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from v2xgym.bridge.interface import Value
@@ -22,6 +23,8 @@ class Setup:
         self._given = dict(given)
         if isinstance(path := given.get("trace"), str):
             self._given["trace"] = load_trace(path)
+        if isinstance(path := given.get("judgements"), str):
+            self._given["judgements"] = str(Path(path).expanduser().absolute())
         self.interface = describe(scenario, **self._given)
 
     @property

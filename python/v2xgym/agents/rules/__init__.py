@@ -3,10 +3,15 @@
 from collections.abc import Sequence
 
 from v2xgym.agents.policy import Actor, Policy, pick, uniform_draws
-from v2xgym.agents.rules import channel_allocation, sidelink
+from v2xgym.agents.rules import channel_allocation, network_selection, offloading, sidelink
 from v2xgym.bridge.interface import Interface
 
-_BY_SCENARIO = {"channel-allocation": channel_allocation.POLICIES, "sidelink": sidelink.POLICIES}
+_BY_SCENARIO = {
+    "channel-allocation": channel_allocation.POLICIES,
+    "network-selection": network_selection.POLICIES,
+    "offloading": offloading.POLICIES,
+    "sidelink": sidelink.POLICIES,
+}
 
 
 def rules_for(scenario: str) -> dict[str, Policy]:

@@ -1,0 +1,29 @@
+"""Reads a measurement that is a table: for each world, a count of rows and then the rows."""
+
+import struct
+from typing import Any
+
+from v2xgym.bridge.interface import Measurement
+from v2xgym.errors import ProtocolError
+
+Rows = list[tuple[Any, ...]]
+_COUNT = struct.Struct("<Q")
+
+
+class RowReader:
+    def __init__(self, measurement: Measurement) -> None:
+        whole = measurement.whole_columns
+        self._row = struct.Struct(f"<{whole}q{len(measurement.columns) - whole}d")
+
+    def __call__(self, buffer: bytes, worlds: int) -> list[Rows]:
+        tables, end = [], 0
+        try:
+            for _ in range(worlds):
+                start = end + _COUNT.size
+                end = start + self._row.size * _COUNT.unpack_from(buffer, end)[0]
+                tables.append(list(self._row.iter_unpack(buffer[start:end])))
+        except (struct.error, OverflowError):
+            end = -1
+        if end != len(buffer):
+            raise ProtocolError("The simulator's table does not have the rows that it declared.")
+        return tables

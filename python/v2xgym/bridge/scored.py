@@ -1,0 +1,75 @@
+"""Adds MQSM's utility to `network-selection`, whose C++ side knows only the simulated world.
+
+It runs beside the simulator, so every view and every remote agent gets the same rewards.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from v2xgym.bridge.interface import Interface
+from v2xgym.bridge.simulation import Request
+from v2xgym.errors import SettingError
+from v2xgym.selection.judgements import SHAPE, Floats, subjective_weights, usual_judgements
+from v2xgym.selection.utility import Situation, Utility
+
+if TYPE_CHECKING:
+    from v2xgym._native import Batch
+
+
+class ScoredBatch:
+    """A native batch, with its rewards and what follows from them filled in."""
+
+    def __init__(
+        self, open_batch: Callable[[Iterable[str]], "Batch"], request: Request, interface: Interface
+    ) -> None:
+        weights = subjective_weights(_judgements(request.tables.get("judgements")))
+        self._utility = Utility.of(interface.settings, weights)
+        self._names = list(request.reported(interface))
+        self._weights = weights.tobytes() * request.worlds
+        self._warmup_steps = int(interface.settings["warmup_steps"])
+        self._columns = [interface.columns[m].start for m in ("reward_per_step", "mean_utility")]
+        self._rewards = np.zeros((request.worlds, interface.agents))
+        self._steps = np.zeros(request.worlds, np.int64)
+        self._earned = np.zeros(request.worlds)  # since the warm-up
+        self._batch = open_batch([*self._names, "decided"])
+        self.close = self._batch.close
+
+    def advance(
+        self, actions: bytes, resets: bytes, seeds: bytes, /
+    ) -> tuple[bytes, bytes, bytes, list[bytes], bytes]:
+        observations, _, endings, measured, tallies = self._batch.advance(actions, resets, seeds)
+        decided = measured.pop()
+        if actions:
+            self._rewards = self._score(np.frombuffer(decided).reshape(*self._rewards.shape, -1))
+            self._steps += 1
+            self._earned += self._rewards.sum(axis=1) * (self._steps > self._warmup_steps)
+        if resets:
+            worlds = np.frombuffer(resets, np.uint32)
+            self._rewards[worlds] = self._steps[worlds] = self._earned[worlds] = 0
+        if tallies:
+            ended = np.flatnonzero(np.frombuffer(endings, np.uint8))
+            filled = np.frombuffer(bytearray(tallies)).reshape(len(ended), -1)
+            filled[:, self._columns] = self._earned[ended, None]
+            tallies = filled.tobytes()
+        ours = {"reward": self._rewards.tobytes(), "subjective_weights": self._weights}
+        measured = [ours.get(n, values) for n, values in zip(self._names, measured, strict=True)]
+        return observations, self._rewards.sum(axis=1).tobytes(), endings, measured, tallies
+
+    def _score(self, rows: Floats) -> Floats:
+        rewards = np.zeros(rows.shape[:2])
+        served = rows[..., 0] >= 0
+        situation = Situation.read(rows[served])
+        utilities = self._utility(situation)
+        rewards[served] = utilities[np.arange(len(utilities)), situation.network]
+        return rewards
+
+
+def _judgements(table: bytes | None) -> Floats:
+    if table is None:
+        return usual_judgements()
+    values = np.frombuffer(table)
+    if values.size != np.prod(SHAPE) or not np.all((values > 0) & np.isfinite(values)):
+        raise SettingError(f"judgements must be positive numbers in the shape {SHAPE}.")
+    return values.reshape(SHAPE)
