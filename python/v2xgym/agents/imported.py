@@ -1,60 +1,98 @@
 """A user's own policy, named as `module:callable`."""
 
 import contextlib
+import importlib
 import pkgutil
 import sys
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from v2xgym.agents.answers import to_actions
 from v2xgym.agents.policy import Actions, Actor, Observations, Policy
 from v2xgym.bridge.interface import Interface
 from v2xgym.errors import ActionError, InputError
+
+_PLUMBING = (__file__, contextlib.__file__, importlib.__file__, pkgutil.__file__)
 
 
 def import_policy(name: str) -> Policy:
     """The callable maps one world's observations [agents, size] to its actions [agents].
 
-    A class is instantiated for each episode, so it can keep state. A `Policy` is used as it is.
+    It may return a value for each action instead, as [agents, actions]. A class is instantiated
+    for each episode, so it can keep state. A `Policy` is used as it is.
     """
+    module, _, attribute = name.rpartition(":")
+    if module.endswith(".py"):
+        raise InputError(
+            f"Name a module, not its file: write {Path(module).stem}:{attribute}, and run from the "
+            "folder that holds it."
+        )
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
-    with _users_code(f"Could not import {name} from the working folder or installed packages"):
+    with (
+        _users_code(f"Could not import {name} from the working folder or installed packages"),
+        contextlib.redirect_stdout(sys.stderr),  # stdout is for results
+    ):
         target = pkgutil.resolve_name(name)
     if isinstance(target, Policy):
         return target
     if not callable(target):
-        raise InputError(f"{name} must be a function or a class, not {type(target).__name__}.")
+        raise InputError(
+            f"{name} must be a function or a class, not {type(target).__name__}. Write a function "
+            "that takes the observations and returns the actions."
+        )
 
     def start(interface: Interface, seeds: Sequence[int]) -> Actor:
         with _users_code(f"{name} could not be built without arguments"):
-            deciders = [target() if isinstance(target, type) else target for _ in seeds]
+            deciders = [_on_arrays(target() if isinstance(target, type) else target) for _ in seeds]
+        failure = (
+            f"{name} failed on the scenario's observations, which are float32 of shape "
+            f"{(interface.agents, interface.observation_size)}"
+        )
 
         def act(observations: Observations, info: object) -> Actions:
-            with _users_code(f"{name} failed on observations of shape {observations.shape[1:]}"):
-                answers = [np.asarray(d(o)) for d, o in zip(deciders, observations, strict=True)]
-            for answer in answers:
-                if answer.shape != (interface.agents,) or answer.dtype.kind not in "iu":
-                    raise ActionError(
-                        f"{name} returned {answer.dtype} of shape {answer.shape}, but the scenario "
-                        f"takes integers of shape ({interface.agents},): one action for each "
-                        f"{interface.agent_name}, from 0 to {interface.actions - 1}."
-                    )
-            return np.array(answers, np.int64)
+            with _users_code(failure):
+                answers = [_array(d(o)) for d, o in zip(deciders, observations, strict=True)]
+            if len({(answer.shape, answer.dtype) for answer in answers}) > 1:
+                return np.concatenate([to_actions(name, a[None], interface) for a in answers])
+            return to_actions(name, np.array(answers), interface)
 
         return act
 
     return Policy(start)
 
 
+def _on_arrays(decide: Any) -> Callable[[Observations], object]:
+    """A torch module is put in evaluation mode, and is given tensors."""
+    torch = sys.modules.get("torch")
+    if torch is None or not isinstance(decide, torch.nn.Module):
+        return decide  # type: ignore[no-any-return]
+    module = torch.no_grad()(decide.eval().__call__)
+    return lambda observations: module(torch.from_numpy(observations))
+
+
+def _array(answer: Any) -> NDArray[Any]:
+    if isinstance(answer, tuple) and answer and np.ndim(answer[0]):
+        raise ActionError("It returned a tuple of arrays. Return the actions alone, as result[0]")
+    return np.array(answer.numpy(force=True) if hasattr(answer, "detach") else answer)
+
+
 @contextlib.contextmanager
 def _users_code(problem: str) -> Iterator[None]:
     try:
         yield
-    except Exception as error:
-        last = traceback.extract_tb(error.__traceback__)[-1]
-        ours = last.filename in (__file__, pkgutil.__file__) or last.filename.startswith("<frozen")
-        place = "" if ours else f" ({last.filename}, line {last.lineno})"
+    except (Exception, SystemExit) as error:
+        frames = [
+            frame
+            for frame in traceback.extract_tb(error.__traceback__)
+            if frame.filename not in _PLUMBING and not frame.filename.startswith("<frozen")
+        ]
+        # The user's own line says more than the library's in which the error was raised.
+        frames = [frame for frame in frames if "site-packages" not in frame.filename] or frames
+        place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
         raise InputError(f"{problem}. {type(error).__name__}: {error}{place}") from error

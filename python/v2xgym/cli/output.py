@@ -37,6 +37,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
     """Gives a function of a task's name, its work done and its total. A log gets a line a task."""
     from rich.console import Console
+    from rich.markup import escape
     from rich.progress import Progress, TaskID
 
     console = Console(stderr=True)
@@ -47,12 +48,13 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
 
     def update(name: str, done: int, total: int) -> None:
         if name not in tasks:
-            tasks[name] = bars.add_task(name, total=total, completed=done)
+            tasks[name] = bars.add_task(escape(_printable(name)), total=total, completed=done)
             if bars.disable:
                 note(f"{name} ...")
         bars.update(tasks[name], completed=done)
 
-    with contextlib.nullcontext() if bars.disable else bars:
+    # Whatever a user's policy prints meanwhile must not end up among the results.
+    with contextlib.redirect_stdout(sys.stderr), contextlib.nullcontext() if bars.disable else bars:
         yield update
 
 

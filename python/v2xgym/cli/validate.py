@@ -1,22 +1,27 @@
 """`validate` and `demo`: compare a policy with the baselines, and write a report."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from v2xgym.cli import options
-from v2xgym.cli.output import print_json, print_table, progress_bars, say
-from v2xgym.studies.folders import claim_folder
+from v2xgym.cli.output import note, print_json, print_table, progress_bars, say
+from v2xgym.errors import SettingError
+from v2xgym.studies.folders import claimed_folder
 from v2xgym.studies.policies import find_candidate
 from v2xgym.studies.rollout import episode_seeds
 from v2xgym.studies.validation import Plan, Validation
+from v2xgym.studies.validation.worst import worst_episodes
 
 
 def validate(
-    policy: Annotated[str, typer.Argument(help="A run folder, module:callable or a rule.")],
+    policy: Annotated[
+        str, typer.Argument(help="A run folder, an .onnx file, module:callable or a rule.")
+    ],
     scenario: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Needed unless the policy is a run folder.")
+        str | None, typer.Option(metavar="NAME", help="Needed unless the policy was trained here.")
     ] = None,
     phys: Annotated[
         list[str] | None,
@@ -28,6 +33,30 @@ def validate(
             "--baseline", metavar="RULE", help="A rule to replace the usual baselines. Repeatable."
         ),
     ] = None,
+    densities: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--density", metavar="N,...", help="Validate at these vehicles per km. Repeatable."
+        ),
+    ] = None,
+    traces: Annotated[
+        list[str] | None,
+        typer.Option("--trace", metavar="FILE", help="Validate on this trace. Repeatable."),
+    ] = None,
+    varied: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--vary", metavar="KEY=A,B,...", help="Validate at each value of a setting. Repeatable."
+        ),
+    ] = None,
+    requirements: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--require",
+            metavar="TEST",
+            help="Exit with 1 unless it holds: 'prr>=0.9', 'prr.low>sps'. Repeatable.",
+        ),
+    ] = None,
     preset: options.Preset = None,
     assignments: options.Assignments = None,
     seed: options.Seed = 0,
@@ -35,18 +64,24 @@ def validate(
     out: options.Out = None,
     json: options.Json = False,
 ) -> None:
-    """Compare a policy with the baselines across fidelities."""
+    """Compare a policy with the baselines across fidelities, densities and traces."""
     from v2xgym.studies.validation_report import write_validation
 
     settings = options.read_settings(assignments, preset=preset)
     phys = [*(phys or ()), *([settings["phy"]] if "phy" in settings else ())]
     candidate, seeds = find_candidate(policy, scenario, settings), episode_seeds(seed, episodes)
-    plan = Plan(candidate.setup, candidate.policy, phys, baselines or ())
-    folder = claim_folder(out, "validation")
-    with progress_bars() as progress:
+    lists = [*(f"density_per_km={each}" for each in densities or ()), *(varied or ())]
+    variations = [*_variations(lists), *(("trace", path) for path in traces or ())]
+    plan = Plan(
+        candidate.setup, candidate.policy, phys, baselines or (), variations, requirements or ()
+    )
+    with claimed_folder(out, "validation") as folder, progress_bars() as progress:
         validation = plan.run(seeds, progress)
         report = write_validation(folder, validation, policy, candidate.run, progress)
-    _show(validation, report, json)
+    _show(validation, policy, report, json)
+    if not validation.passed:
+        note(validation.summary().splitlines()[-1])
+        raise typer.Exit(1)
 
 
 def demo(
@@ -63,14 +98,29 @@ def demo(
     settings, changes = options.read_settings(assignments), options.read_settings(learner)
     with progress_bars() as progress:
         validation, report = run_demo(seed, episodes, out, settings, changes, progress)
-    _show(validation, report, json)
+    _show(validation, str(report.parent), report, json)
 
 
-def _show(validation: Validation, report: Path, json: bool) -> None:
+def _variations(lists: Sequence[str]) -> Iterator[tuple[str, str]]:
+    for text in lists:
+        ((key, values),) = options.read_settings([text]).items()
+        if key == "phy":
+            raise SettingError("Give each fidelity with its own --phy, not with --vary.")
+        yield from ((key, value.strip()) for value in values.split(","))
+
+
+def _show(validation: Validation, policy: str, report: Path, json: bool) -> None:
     if json:
-        print_json({"report": str(report.absolute()), "results": validation.results()})
+        print_json({"report": str(report.absolute()), **validation.to_json(policy)})
         return
-    for table in validation.tables():
+    varied = len(validation.conditions) > 1
+    for table in [validation.overview()] if varied else validation.tables():
         print_table(*table)
-    say(validation.summary())
+    for condition in validation.conditions:
+        say(condition.summary())
+        for gap in condition.gaps:
+            say(gap.summary())
+        say(condition.latency.summary())
+        say(f"Replay its worst episode with: {worst_episodes(condition, policy)[0].command}\n")
+    print_table(*validation.requirements())
     say(f"Report: {report.absolute()}")

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,9 @@ class Scalar(NamedTuple):
     value: float
     low: float
     high: float
+
+    def to_json(self) -> dict[str, float | None]:
+        return {name: None if math.isnan(x) else x for name, x in self._asdict().items()}
 
 
 @dataclass(frozen=True)
@@ -44,18 +47,39 @@ class Evaluation:
         return [metric for metric in self.setup.interface.metrics if not metric.axis]
 
     @property
+    def headline(self) -> Metric:
+        """The metric that policies are judged by."""
+        return next(m for m in self.scalar_metrics if m.name == self.setup.interface.headline)
+
+    @property
+    def scalars(self) -> dict[str, Scalar]:
+        return {metric.name: self.scalar(metric.name) for metric in self.scalar_metrics}
+
+    @property
     def intervals(self) -> dict[str, list[float] | None]:
         """For each metric that is one number, its interval; None if the episodes cannot tell."""
-        scalars = {metric.name: self.scalar(metric.name) for metric in self.scalar_metrics}
-        return {name: None if math.isnan(s.low) else [s.low, s.high] for name, s in scalars.items()}
+        return {n: None if math.isnan(s.low) else [s.low, s.high] for n, s in self.scalars.items()}
 
     def scalar(self, name: str, minus: "Evaluation | None" = None) -> Scalar:
         """A metric, or by how much it exceeds that of another policy on the same seeds."""
         column = self.setup.interface.columns[name]
         if minus is None:
             return Scalar(*(part[column].item() for part in self._estimate))
-        gap = estimate(self.tallies[..., column], minus.tallies[..., column])
+        gap = estimate(self._tallies_of(name), minus._tallies_of(name))
         return Scalar(*(part.item() for part in gap))
+
+    def minus(self, other: "Evaluation") -> dict[str, Scalar]:
+        """Each metric's paired difference, as `scalar` gives it, from one resampling."""
+        names = [metric.name for metric in self.scalar_metrics]
+        ours, theirs = (np.dstack([e._tallies_of(n) for n in names]) for e in (self, other))
+        parts = (part.tolist() for part in estimate(ours, theirs))
+        return dict(zip(names, map(Scalar, *parts), strict=True))
+
+    def by_episode(self, name: str) -> NDArray[np.float64]:
+        """A metric in each episode; NaN where nothing was counted."""
+        sums, weights = self._tallies_of(name)[..., 0].T
+        ratios: NDArray[np.float64] = sums / np.where(weights > 0, weights, np.nan)
+        return ratios
 
     def curve(self, metric: Metric) -> dict[float, Scalar]:
         """The points for which anything was counted."""
@@ -65,24 +89,43 @@ class Evaluation:
         points = zip(metric.points, map(Scalar, *parts), strict=True)
         return {x: y for x, y in points if not math.isnan(y.value)}
 
+    def _tallies_of(self, name: str) -> NDArray[np.float64]:
+        return self.tallies[..., self.setup.interface.columns[name]]
+
     @cached_property
     def _estimate(self) -> Estimate:
         return estimate(self.tallies)
 
 
-def metric_table(
-    title: str, evaluations: Mapping[str, Evaluation], subtract_from: Evaluation | None = None
+def standing(metric: Metric, gap: Scalar) -> Literal["better", "worse", "level", "unknown"]:
+    """What a paired difference shows. It is "level" unless its interval leaves out zero."""
+    if math.isnan(gap.low):
+        return "unknown"
+    if gap.low <= 0 <= gap.high:
+        return "level"
+    return "better" if (gap.low > 0) == (metric.better != "lower") else "worse"
+
+
+def metric_table(title: str, evaluations: Mapping[str, Evaluation]) -> Table:
+    """A row for each metric and a column for each evaluation."""
+    columns = {name: each.scalars for name, each in evaluations.items()}
+    return _table(title, next(iter(evaluations.values())), columns, "")
+
+
+def difference_table(
+    title: str, of: Evaluation, columns: Mapping[str, Mapping[str, Scalar]]
 ) -> Table:
-    """A row for each metric and a column for each evaluation, or for its gap to `subtract_from`."""
+    """A row for each metric `of` that evaluation, and a column for each result of `minus`."""
+    return _table(title, of, columns, "+")
 
-    def cell(name: str, evaluation: Evaluation) -> str:
-        if subtract_from is None:
-            return format_estimate(*evaluation.scalar(name))
-        return format_estimate(*subtract_from.scalar(name, minus=evaluation), sign="+")
 
+def _table(
+    title: str, of: Evaluation, columns: Mapping[str, Mapping[str, Scalar]], sign: str
+) -> Table:
     rows = [
-        [with_unit(metric.name, metric.unit), *(cell(metric.name, e) for e in evaluations.values())]
-        for metric in next(iter(evaluations.values())).scalar_metrics
+        [with_unit(metric.name, metric.unit)]
+        + [format_estimate(*column[metric.name], sign=sign) for column in columns.values()]
+        for metric in of.scalar_metrics
         if metric.name != "episode_seconds"
     ]
-    return Table([title, *evaluations], rows)
+    return Table([title, *columns], rows)

@@ -1,6 +1,8 @@
 """Folders for results. One that already holds anything is never written to."""
 
+import contextlib
 import itertools
+from collections.abc import Iterator
 from pathlib import Path
 
 from v2xgym.errors import InputError
@@ -25,6 +27,19 @@ def claim_folder(wanted: Path | None, stem: str) -> Path:
             f"{folder} is not empty, and results are never overwritten. Give another with --out."
         )
     return folder
+
+
+@contextlib.contextmanager
+def claimed_folder(wanted: Path | None, stem: str) -> Iterator[Path]:
+    """As `claim_folder`, but a numbered folder in which nothing was written is removed again."""
+    folder = claim_folder(wanted, stem)
+    try:
+        yield folder
+    finally:
+        if wanted is None:
+            with contextlib.suppress(OSError):
+                folder.rmdir()
+                DEFAULT_PARENT.rmdir()
 
 
 def _first_free(stem: str) -> Path:

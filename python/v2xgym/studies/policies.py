@@ -2,19 +2,23 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from v2xgym.agents.imported import import_policy
 from v2xgym.agents.policy import Policy
 from v2xgym.agents.rules import rules_for
+from v2xgym.bridge.interface import Value
 from v2xgym.bridge.settings import require_known
+from v2xgym.envs import describe
 from v2xgym.errors import SettingError
 from v2xgym.studies.setup import Setup
 
 if TYPE_CHECKING:
     from v2xgym.studies.run_folder import RunFolder
+
+_ROAD_SIZE = ("density_per_km", "vehicles", "road_length_m")
 
 
 @dataclass(frozen=True)
@@ -24,27 +28,79 @@ class Candidate:
     run: "RunFolder | None" = None
 
 
-def find_candidate(name: str, scenario: str | None, settings: Mapping[str, str]) -> Candidate:
-    """`name` is one of the scenario's rules, else a run folder, else `module:callable`.
+@dataclass(frozen=True)
+class Source:
+    """A policy, and what a saved one knows of its training."""
 
-    A run folder brings its scenario and settings, which `settings` override.
-    """
-    rules = rules_for(scenario or "")
-    if name not in rules and ("/" in name or os.path.lexists(name)):
+    kind: Literal["rule", "run", "onnx", "callable"]
+    policy: Policy
+    scenario: str
+    trained_with: Mapping[str, Value] = field(default_factory=dict)
+    """The settings that were given then."""
+    run: "RunFolder | None" = None
+
+
+def find_candidate(name: str, scenario: str | None, settings: Mapping[str, str]) -> Candidate:
+    """A saved policy brings its scenario and settings, which `settings` override."""
+    source = find_source(name, scenario)
+    setup = Setup(source.scenario, overridden(source.trained_with, settings))
+    return Candidate(source.policy, setup, source.run)
+
+
+def find_source(name: str, scenario: str | None) -> Source:
+    """`name` is a rule of the scenario, else an ONNX file, a run folder or `module:callable`."""
+    if scenario is not None:
+        describe(scenario)  # a misspelt scenario would pass for a misspelt rule
+        if name in rules_for(scenario):
+            return Source("rule", rules_for(scenario)[name], scenario)
+    if name.lower().endswith(".onnx"):
+        return _checked(name, _from_onnx(name, scenario), scenario)
+    if os.path.lexists(name) or ("/" in name and ".py:" not in name):
         from v2xgym.studies.run_folder import RunFolder  # imports torch
 
         run = RunFolder(Path(name))
-        trained_on, given = run.manifest.scenario, run.manifest.given_settings
-        if scenario not in (None, trained_on):
-            raise SettingError(f"{name} was trained on {trained_on}, not on {scenario}.")
-        return Candidate(run.policy(), Setup(trained_on, {**given, **settings}), run)
+        manifest = run.manifest
+        source = Source("run", run.policy(), manifest.scenario, manifest.given_settings, run)
+        return _checked(name, source, scenario)
     if scenario is None:
         raise SettingError(f"{name!r} is not a run folder, so name its scenario with --scenario.")
-    setup = Setup(scenario, settings)
-    if ":" in name:
-        return Candidate(import_policy(name), setup)
-    try:
-        require_known("policy", name, rules)
-    except SettingError as error:
-        raise SettingError(f"{error} A run folder or module:callable also works.") from error
-    return Candidate(rules[name], setup)
+    if ":" not in name:
+        try:
+            require_known("policy", name, rules_for(scenario))
+        except SettingError as error:
+            others = "A run folder, an .onnx file or module:callable also works."
+            raise SettingError(f"{error} {others}") from error
+    return Source("callable", import_policy(name), scenario)
+
+
+def overridden(settings: Mapping[str, Value], changes: Mapping[str, Value]) -> dict[str, Value]:
+    """`changes` over `settings`, less those of `settings` that describe another road."""
+    dropped: tuple[str, ...] = ()
+    if "trace" in changes:
+        dropped = _ROAD_SIZE
+    elif "density_per_km" in changes or "road_length_m" in changes:
+        dropped = ("trace",)
+    kept = {name: value for name, value in settings.items() if name not in dropped}
+    if all(name in kept or name in changes for name in _ROAD_SIZE):  # two fix the third
+        spare = [name for name in _ROAD_SIZE if name not in changes]
+        if 0 < len(spare) < len(_ROAD_SIZE):
+            del kept[spare[0]]
+    return kept | dict(changes)
+
+
+def _from_onnx(name: str, scenario: str | None) -> Source:
+    from v2xgym.agents.onnx_model import OnnxModel
+    from v2xgym.agents.onnx_policy import onnx_policy, read_origin
+
+    model = OnnxModel(Path(name))
+    if origin := read_origin(model):
+        return Source("onnx", onnx_policy(model), origin.scenario, origin.given_settings)
+    if scenario is None:
+        raise SettingError(f"{name} does not say what it is for. Name that with --scenario.")
+    return Source("onnx", onnx_policy(model), scenario)
+
+
+def _checked(name: str, source: Source, scenario: str | None) -> Source:
+    if scenario not in (None, source.scenario):
+        raise SettingError(f"{name} was trained on {source.scenario}, not on {scenario}.")
+    return source

@@ -1,9 +1,11 @@
 """Runs a policy for whole episodes and keeps each one's tally."""
 
+import collections
 import contextlib
+import itertools
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -37,8 +39,12 @@ def evaluate(
     progress: Progress = silent,
     task: str = "Simulating",
     worlds: int | None = None,
+    **options: Any,
 ) -> Evaluation:
-    """One episode for each seed, `worlds` at a time. The result does not depend on `worlds`."""
+    """One episode for each seed, `worlds` at a time. The result does not depend on `worlds`.
+
+    `options` are the environment's.
+    """
     setup = prepare(setup, policy)
     if worlds is None:
         fitting = 1 if setup.phy == "full" else _AGENTS_AT_ONCE // setup.interface.agents
@@ -48,7 +54,7 @@ def evaluate(
     padded = [*seeds, *seeds][: batches * worlds]
     steps, wall_seconds = setup.episode_steps, 0.0
     tallies: dict[int, NDArray[np.float64]] = {}
-    with _open(setup, policy, worlds) as env:
+    with _open(setup, policy, worlds, **options) as env:
         for batch in range(batches):
             first = batch * worlds
             episodes = _play(env, policy, padded[first : first + worlds])
@@ -63,30 +69,40 @@ def evaluate(
                     if len(tallies) == first + worlds:
                         break
             wall_seconds += time.perf_counter() - started
+    progress(task, batches * steps, batches * steps)  # episodes may have ended early
     kept = np.array([tallies[episode] for episode in range(len(seeds))])
     return Evaluation(setup, seeds, kept, wall_seconds)
+
+
+def watch(
+    setup: Setup, policy: Policy, seed: int, measurements: Sequence[str], **options: Any
+) -> Generator[tuple[ScenarioVectorEnv, dict[str, Any]], None, None]:
+    """One episode in one world: the environment and its `info`, after the reset and each step."""
+    with _open(prepare(setup, policy), policy, 1, measurements, **options) as env:
+        for info in _play(env, policy, [seed]):
+            yield env, info
+            if "tally" in info:
+                return
 
 
 def record(
     setup: Setup, policy: Policy, seed: int, measurements: Sequence[str], steps: range
 ) -> dict[str, NDArray[np.float64]]:
-    """One episode's measurements, as [steps, ...], after each of the given numbers of steps."""
-    setup = prepare(setup, policy)
-    seen = []
-    with _open(setup, policy, 1, measurements) as env:
-        for _, info in zip(range(steps.stop), _play(env, policy, [seed]), strict=False):
-            seen.append(info)
-            if "tally" in info:
-                break
-    kept = seen[-len(steps) :]
-    return {name: np.array([info[name][0] for info in kept]) for name in measurements}
+    """One episode's measurements, as [steps, ...], after each of the given numbers of steps.
+
+    If the episode ends sooner, they are those of its last steps.
+    """
+    with contextlib.closing(watch(setup, policy, seed, measurements)) as episode:
+        kept = collections.deque(itertools.islice(episode, steps.stop), len(steps))
+    return {name: np.array([info[name][0] for _, info in kept]) for name in measurements}
 
 
 def _open(
-    setup: Setup, policy: Policy, worlds: int, measurements: Sequence[str] = ()
+    setup: Setup, policy: Policy, worlds: int, measurements: Sequence[str] = (), **options: Any
 ) -> contextlib.closing[ScenarioVectorEnv]:
     wanted = [*policy.measurements, *measurements]
-    return contextlib.closing(setup.open(worlds, observe=policy.observes, measurements=wanted))
+    env = setup.open(worlds, observe=policy.observes, measurements=wanted, **options)
+    return contextlib.closing(env)
 
 
 def _play(env: ScenarioVectorEnv, policy: Policy, seeds: Sequence[int]) -> Iterator[dict[str, Any]]:

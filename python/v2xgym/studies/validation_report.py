@@ -1,35 +1,26 @@
 """The page that `validate` and `demo` write."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from v2xgym.bridge.simulation import PRESENT
-from v2xgym.report import figures
-from v2xgym.report.files import Rows, write_json
+from v2xgym.report import comparisons, figures
+from v2xgym.report.cells import spreadsheet_rows
+from v2xgym.report.files import write_json
 from v2xgym.report.page import Plot, Section, write_report
 from v2xgym.report.statistics import CONFIDENCE, MIN_EPISODES
-from v2xgym.report.tables import Table, format_value, with_unit
+from v2xgym.report.tables import Table, format_estimate, format_value, with_unit
+from v2xgym.studies.curves import curve_sections
+from v2xgym.studies.evaluation import difference_table
 from v2xgym.studies.progress import Progress, silent
-from v2xgym.studies.rollout import record
 from v2xgym.studies.validation import Validation
+from v2xgym.studies.validation.condition import CANDIDATE, case_name
+from v2xgym.studies.validation.road import road_sections
+from v2xgym.studies.validation.worst import worst_episodes
 
 if TYPE_CHECKING:
     from v2xgym.studies.run_folder import RunFolder
-
-_ROAD_STEPS = 60
-_ROAD_VEHICLES = 16
-_ROAD_MEASUREMENTS = ("position", "resource", "presence", "time")
-_CURVE_WORDS = {  # title, caption, x label and y label
-    "prr_by_distance": (
-        "Delivery against distance",
-        "The share of packets that a vehicle at this distance from the sender received.",
-        "Distance (m)",
-        "Packet reception ratio",
-    )
-}
 
 
 def write_validation(
@@ -39,37 +30,51 @@ def write_validation(
     run: "RunFolder | None" = None,
     progress: Progress = silent,
 ) -> Path:
-    """Writes results.json, report.html and figures/. `candidate` says what was validated."""
+    """Writes results.json, report.html and figures/.
+
+    `candidate` says what was validated. Without a `run`, it is the policy's name for `v2xgym run`.
+    """
     setup, seeds = validation.final.setup, validation.final.seeds
+    policy = str(run.path) if run else candidate
     inputs = {"candidate": candidate, "scenario": setup.scenario, "settings": setup.settings}
-    results = {"seeds": list(seeds), "results": validation.results()}
+    results = {"seeds": list(seeds), **validation.to_json(policy)}
     write_json(folder / "results.json", {"format": 1, **inputs, **results})
     progress("Writing the report", 0, 2)
+    cases = {case_name(phy, c.name): each for c, phy, each in validation.cases()}
     sections = [
-        Section(
-            "Results",
-            f"The candidate is {candidate}. Every policy met the same {len(seeds)} episodes "
-            f"(seeds {seeds[0]} to {seeds[-1]}) of {setup.episode_steps} steps, of which the first "
-            f"{setup.settings['warmup_steps']} are left out as warm-up. Brackets and bands are "
-            f"{CONFIDENCE:.0%} bootstrap intervals, which take {MIN_EPISODES} episodes or more. "
-            "The fidelities share their random draws, so close models can give equal figures.",
-            validation.tables(),
-        ),
+        *_requirements(validation),
+        *_results(validation, candidate),
         *([_learning(validation, run)] if run else []),
-        *_curves(validation),
-        *_road(validation),
-        Section(
-            "Paired differences",
-            "The candidate minus each baseline. Both met the same traffic, so episodes are "
-            "resampled in pairs.",
-            validation.differences(),
-            folded=True,
-        ),
+        *curve_sections(cases),
+        *road_sections(validation),
+        *_differences(validation),
+        *_gaps(validation),
+        _worst(validation, policy),
+        _latency(validation),
         _reference(validation, run),
     ]
     progress("Writing the report", 1, 2)
     title = " ".join(["Validation on", setup.scenario, str(setup.settings.get("preset", ""))])
     return write_report(folder, title.strip(), validation.summary(), sections)
+
+
+def _requirements(validation: Validation) -> Iterator[Section]:
+    if validation.checks:
+        text = "Against a baseline, what is measured is the candidate's figure minus that one's."
+        yield Section("Requirements", text, [validation.requirements()])
+
+
+def _results(validation: Validation, candidate: str) -> Iterator[Section]:
+    seeds, varied = validation.final.seeds, len(validation.conditions) > 1
+    text = (
+        f"The candidate is {candidate}. Every policy met the same {len(seeds)} episodes "
+        f"(seeds {seeds[0]} to {seeds[-1]}), whose warm-up is left out. Brackets and bands are "
+        f"{CONFIDENCE:.0%} bootstrap intervals, which take {MIN_EPISODES} episodes or more."
+    )
+    yield Section("Results", text, [validation.overview()] if varied else validation.tables())
+    if varied:
+        text = "Every metric, in each condition and at each fidelity."
+        yield Section("All results", text, validation.tables(), folded=True)
 
 
 def _learning(validation: Validation, run: "RunFolder") -> Section:
@@ -85,62 +90,83 @@ def _learning(validation: Validation, run: "RunFolder") -> Section:
     )
 
 
-def _curves(validation: Validation) -> Iterator[Section]:
-    for metric in (m for m in validation.final.setup.interface.metrics if m.axis):
-        rows = [
-            {"phy": phy, "policy": name, metric.axis: x, **y._asdict()}
-            for phy, evaluations in validation.evaluations.items()
-            for name, evaluation in evaluations.items()
-            for x, y in evaluation.curve(metric).items()
-        ]
-        if rows:
-            declared = (metric.name, f"{metric.help}.", metric.axis, metric.name)
-            title, caption, x_label, y_label = _CURVE_WORDS.get(metric.name, declared)
-            figure = figures.curves(rows, metric.axis, (x_label, y_label))
-            yield Section(title, caption, plot=Plot(metric.name, figure, rows))
-
-
-def _road(validation: Validation) -> Iterator[Section]:
-    setup, seed = validation.final.setup, validation.final.seeds[0]
-    offered = {measurement.name for measurement in setup.interface.measurements}
-    if setup.interface.agent_name != "vehicle" or not offered.issuperset(_ROAD_MEASUREMENTS):
+def _differences(validation: Validation) -> Iterator[Section]:
+    if len(validation.policies) == 1:
         return
-    rows = [row for name in validation.policies for row in _road_rows(validation, name)]
-    if rows:
-        crowded = setup.interface.agents > _ROAD_VEHICLES
+    metric, rows, tables = validation.final.headline, [], []
+    for condition, phy, evaluations in validation.cases():
+        case = case_name(phy, condition.name)
+        gaps = {f"{CANDIDATE} - {name}": gap for name, gap in condition.differences[phy].items()}
+        tables.append(difference_table(case, evaluations[CANDIDATE], gaps))
+        rows += [{"case": case, "policy": n, **g[metric.name]._asdict()} for n, g in gaps.items()]
+    label = f"Difference in {with_unit(metric.name, metric.unit)}; {metric.better} is better"
+    yield Section(
+        "Paired differences",
+        "The candidate minus each baseline. Both met the same traffic, so episodes are resampled "
+        "in pairs. An interval that leaves out zero shows a clear difference.",
+        plot=Plot("differences", comparisons.intervals(rows, label, True), spreadsheet_rows(rows)),
+    )
+    yield Section("All paired differences", "The same for every metric.", tables, folded=True)
+
+
+def _gaps(validation: Validation) -> Iterator[Section]:
+    sentences, tables = [], []
+    for condition in validation.conditions:
+        for gap in condition.gaps:
+            lower, higher = (condition.evaluations[e.setup.phy] for e in (gap.lower, gap.higher))
+            changes = {name: higher[name].minus(lower[name]) for name in validation.policies}
+            title = case_name(f"{gap.higher.setup.phy} minus {gap.lower.setup.phy}", condition.name)
+            tables.append(difference_table(title, gap.higher, changes))
+            sentences.append([title, gap.summary()])
+    if tables:
         yield Section(
-            "Who uses which resource",
-            f"The first steps after warm-up in the episode of seed {seed}, at phy={setup.phy}. "
-            "Each streak is a vehicle, coloured by its resource. Above is the road at the dotted "
-            "line, where an arc joins vehicles that share a resource."
-            + (f" Only the {_ROAD_VEHICLES} nearest the middle are drawn." if crowded else ""),
-            plot=Plot("road", figures.road(rows, setup.interface.actions), rows),
+            "From one fidelity to the next",
+            "A clear change in the main metric is split in two, by replaying the lower fidelity's "
+            "actions at the higher. The model's part is what those same actions then gain or lose. "
+            "The rest is the policy's reaction to what it observes there. The fidelities share "
+            "their random draws, so close models can give equal figures.",
+            [Table(["Step", "The candidate"], sentences)],
         )
+        text = "A change that the baselines share is not the candidate's own."
+        yield Section("All changes between fidelities", text, tables, folded=True)
 
 
-def _road_rows(validation: Validation, name: str) -> Rows:
-    final = validation.final
-    setup = validation.evaluations[final.setup.phy][name].setup
-    first = int(setup.settings["warmup_steps"])
-    steps = range(first, first + _ROAD_STEPS + 1)
-    seen = record(setup, validation.policies[name], final.seeds[0], _ROAD_MEASUREMENTS, steps)
-    # A position is for the coming step, and a resource is that of the last one.
-    positions, resources = seen["position"][:-1], seen["resource"][1:]
-    shown = (seen["presence"][:-1] == PRESENT) & (resources >= 0)
-    if shown.any():
-        spread = np.linalg.norm(positions - np.median(positions[shown], axis=0), axis=-1)
-        shown &= np.where(shown, spread, np.inf).argsort().argsort() < _ROAD_VEHICLES
-    return [
-        {
-            "policy": name,
-            "time_s": round(float(seen["time"][step]), 6),
-            "vehicle": vehicle,
-            "x_m": float(positions[step, vehicle, 0]),
-            "y_m": float(positions[step, vehicle, 1]),
-            "resource": int(resources[step, vehicle]),
-        }
-        for step, vehicle in np.argwhere(shown).tolist()
-    ]
+def _worst(validation: Validation, policy: str) -> Section:
+    tables = []
+    for condition in validation.conditions:
+        episodes = worst_episodes(condition, policy)
+        rows = [
+            [f"Seed {episode.seed}"]
+            + [format_estimate(math.nan if v is None else v) for v in episode.values.values()]
+            for episode in episodes
+        ]
+        tables += [
+            Table([case_name(condition.phy, condition.name), *validation.policies], rows),
+            Table(["To replay them"], [[episode.command] for episode in episodes]),
+        ]
+    text = (
+        f"The episodes with the candidate's worst {validation.final.headline.name}, beside the "
+        "baselines' on the same seeds. Run a command from the folder in which the validation ran; "
+        "add --animation or --packets to see what happened."
+    )
+    return Section("Worst episodes", text, tables)
+
+
+def _latency(validation: Validation) -> Section:
+    rows = []
+    for condition in validation.conditions:
+        decisions, *times, late = condition.latency
+        name = condition.name or CANDIDATE
+        rows.append([name, str(decisions), *map(format_estimate, times), f"{late:.1%}"])
+    header = ["Times in ms", "Decisions", "Median", "99th percentile", "Longest", "Period", "Late"]
+    return Section(
+        "Decision latency",
+        "The wall time that the candidate takes on this machine to choose one step's actions for "
+        "all agents of one world. The control period is the mean simulated time between two "
+        "decisions, and a late one takes longer. The simulation waits, so lateness costs nothing "
+        "in the results above.",
+        [Table(header, rows)],
+    )
 
 
 def _reference(validation: Validation, run: "RunFolder | None") -> Section:
@@ -156,4 +182,6 @@ def _reference(validation: Validation, run: "RunFolder | None") -> Section:
         for title, each in values.items()
     ]
     text = "What the names above mean, and everything needed to repeat the runs."
+    if len(validation.conditions) > 1:
+        text += f" The settings are those of the first condition, {validation.conditions[0].name}."
     return Section("Definitions and settings", text, tables, folded=True)

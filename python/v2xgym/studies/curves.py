@@ -1,0 +1,43 @@
+"""A report's sections for the metrics that are curves, such as delivery against distance."""
+
+from collections.abc import Iterator, Mapping
+
+from v2xgym.report import comparisons
+from v2xgym.report.cells import spreadsheet_rows
+from v2xgym.report.page import Plot, Section
+from v2xgym.studies.evaluation import Evaluation
+
+MAX_PANELS = 24
+_CURVE_WORDS = {  # title, caption, x label and y label
+    "prr_by_distance": (
+        "Delivery against distance",
+        "The share of packets that a vehicle at this distance from the sender received.",
+        "Distance (m)",
+        "Packet reception ratio",
+    )
+}
+
+
+def curve_sections(cases: Mapping[str, Mapping[str, Evaluation]]) -> Iterator[Section]:
+    """`cases` has the evaluations by the title of their panel, then by policy."""
+    shown = [
+        (case, policy, evaluation, metric)
+        for case in list(cases)[:MAX_PANELS]
+        for policy, evaluation in cases[case].items()
+        for metric in evaluation.setup.interface.metrics
+        if metric.axis
+    ]
+    for name, first in {metric.name: metric for *_, metric in shown}.items():
+        rows = [
+            {"case": case, "policy": policy, metric.axis: x, **y._asdict()}
+            for case, policy, evaluation, metric in shown
+            if metric.name == name
+            for x, y in evaluation.curve(metric).items()
+        ]
+        if rows:
+            declared = (name, f"{first.help}.", first.axis, name)
+            title, caption, x_label, y_label = _CURVE_WORDS.get(name, declared)
+            if len(cases) > MAX_PANELS:
+                caption += f" Only the first {MAX_PANELS} of {len(cases)} cases are drawn."
+            figure = comparisons.lines(rows, first.axis, (x_label, y_label))
+            yield Section(title, caption, plot=Plot(name, figure, spreadsheet_rows(rows)))

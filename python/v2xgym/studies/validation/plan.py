@@ -1,0 +1,111 @@
+"""What a validation will run, checked before any of it does."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+
+from v2xgym.agents.policy import Policy
+from v2xgym.agents.rules import rules_for
+from v2xgym.bridge.interface import Value
+from v2xgym.bridge.settings import require_known
+from v2xgym.errors import InputError
+from v2xgym.studies.policies import overridden
+from v2xgym.studies.progress import Progress, silent
+from v2xgym.studies.rollout import evaluate, prepare
+from v2xgym.studies.setup import Setup
+from v2xgym.studies.validation.condition import CANDIDATE, Condition, case_name
+from v2xgym.studies.validation.fidelity import explain_gap
+from v2xgym.studies.validation.latency import measure_latency
+from v2xgym.studies.validation.requirements import Requirement
+from v2xgym.studies.validation.results import Validation
+
+DEFAULT_PHYS = ("fast", "full")
+_PHYS = ("ideal", "fast", "full")
+
+_Setups = Mapping[str, Mapping[str, Setup]]
+"""By fidelity, then by policy."""
+
+
+class Plan:
+    """A validation that has not run yet. Making one checks that every policy suits every setup.
+
+    Without `phys` it uses fast and full, and without `baselines` the scenario's usual ones. Each of
+    `variations` is a setting and a value, and makes one condition; without any, `setup` is the
+    only one. `requirements` are as `--require` takes them.
+    """
+
+    def __init__(
+        self,
+        setup: Setup,
+        candidate: Policy,
+        phys: Sequence[str] = (),
+        baselines: Sequence[str] = (),
+        variations: Sequence[tuple[str, Value]] = (),
+        requirements: Sequence[str] = (),
+    ) -> None:
+        rules = rules_for(setup.scenario)
+        self._policies = {CANDIDATE: candidate}
+        usual = [name for name, rule in rules.items() if rule.baseline and rule != candidate]
+        for name in baselines or usual:
+            require_known("baseline", name, rules)
+            self._policies[name] = rules[name]
+        self._phys = sorted(
+            {setup.changed({"phy": phy}).phy for phy in phys or DEFAULT_PHYS}, key=_PHYS.index
+        )
+        self._conditions = {} if variations else {"": self._prepare(setup)}
+        for key, value in variations:
+            try:
+                varied = Setup(setup.scenario, overridden(setup.given, {key: value}))
+                self._conditions[f"{key}={value}"] = self._prepare(varied)
+            except InputError as error:
+                raise InputError(f"With {key}={value}: {error}") from error
+        self._requirements = [Requirement.parse(text) for text in requirements]
+        for requirement, setups in itertools.product(self._requirements, self._conditions.values()):
+            interface = setups[self._phys[-1]][CANDIDATE].interface
+            requirement.check_names(interface, list(self._policies)[1:])
+
+    def run(self, seeds: Sequence[int], progress: Progress = silent) -> Validation:
+        for requirement in self._requirements:
+            requirement.check_episodes(len(seeds))
+        conditions = [
+            self._run(name, setups, seeds, progress) for name, setups in self._conditions.items()
+        ]
+        checks = [each.judge(condition) for each in self._requirements for condition in conditions]
+        return Validation(self._policies, conditions, checks)
+
+    def _prepare(self, setup: Setup) -> _Setups:
+        setups = {phy: setup.changed({"phy": phy}) for phy in self._phys}
+        return {
+            phy: {name: prepare(each, policy) for name, policy in self._policies.items()}
+            for phy, each in setups.items()
+        }
+
+    def _run(
+        self, condition: str, setups: _Setups, seeds: Sequence[int], progress: Progress
+    ) -> Condition:
+        candidate = self._policies[CANDIDATE]
+        # First, since it is quick and meets most faults of a policy.
+        latency = measure_latency(setups[self._phys[0]][CANDIDATE], candidate, seeds[0])
+        evaluations = {
+            phy: {
+                name: evaluate(
+                    each[name],
+                    policy,
+                    seeds,
+                    progress,
+                    f"Running {name} at {case_name(phy, condition)}",
+                )
+                for name, policy in self._policies.items()
+            }
+            for phy, each in setups.items()
+        }
+        gaps = [
+            explain_gap(
+                candidate,
+                evaluations[lower][CANDIDATE],
+                evaluations[higher][CANDIDATE],
+                progress,
+                f"Replaying the actions from {lower} at {case_name(higher, condition)}",
+            )
+            for lower, higher in itertools.pairwise(self._phys)
+        ]
+        return Condition(condition, evaluations, gaps, latency)

@@ -1,0 +1,101 @@
+"""A finished validation, as words, tables and JSON."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from v2xgym.agents.policy import Policy
+from v2xgym.report.tables import MISSING, Table, format_estimate, with_unit
+from v2xgym.studies.evaluation import Evaluation, metric_table
+from v2xgym.studies.validation.condition import Condition, case_name
+from v2xgym.studies.validation.requirements import Check
+from v2xgym.studies.validation.worst import worst_episodes
+
+
+@dataclass(frozen=True)
+class Validation:
+    policies: Mapping[str, Policy]
+    """The candidate, then the baselines."""
+    conditions: Sequence[Condition]
+    checks: Sequence[Check]
+
+    @property
+    def evaluations(self) -> Mapping[str, Mapping[str, Evaluation]]:
+        """Those of the first condition: by fidelity, then by policy."""
+        return self.conditions[0].evaluations
+
+    @property
+    def final(self) -> Evaluation:
+        """The candidate in the first condition, at the highest fidelity."""
+        return self.conditions[0].final
+
+    @property
+    def passed(self) -> bool:
+        return all(check.met for check in self.checks)
+
+    def cases(self) -> Iterator[tuple[Condition, str, Mapping[str, Evaluation]]]:
+        """Each condition at each fidelity, with its evaluations by policy."""
+        for condition in self.conditions:
+            for phy, evaluations in condition.evaluations.items():
+                yield condition, phy, evaluations
+
+    def results(self) -> list[dict[str, Any]]:
+        return [
+            {"policy": name, "phy": phy, "condition": condition.name}
+            | {"metrics": each.metrics, "intervals": each.intervals}
+            for condition, phy, evaluations in self.cases()
+            for name, each in evaluations.items()
+        ]
+
+    def to_json(self, policy: str) -> dict[str, Any]:
+        """`policy` is the candidate's name on a command line."""
+        conditions = self.conditions
+        return {
+            "results": self.results(),
+            "differences": [
+                {"baseline": name, "phy": phy, "condition": condition.name}
+                | {"metrics": {metric: gap.to_json() for metric, gap in gaps.items()}}
+                for condition, phy, _ in self.cases()
+                for name, gaps in condition.differences[phy].items()
+            ],
+            "fidelity_gaps": [
+                {"condition": c.name} | gap.to_json() for c in conditions for gap in c.gaps
+            ],
+            "worst_episodes": [e._asdict() for c in conditions for e in worst_episodes(c, policy)],
+            "latency": [{"condition": c.name} | c.latency._asdict() for c in conditions],
+            "requirements": [check._asdict() for check in self.checks],
+            "passed": self.passed,
+        }
+
+    def tables(self) -> list[Table]:
+        return [metric_table(case_name(phy, c.name), each) for c, phy, each in self.cases()]
+
+    def overview(self) -> Table:
+        """The main metric of each policy, in each case."""
+        metric = self.final.headline
+        rows = [
+            [case_name(phy, c.name)]
+            + [format_estimate(*e.scalar(metric.name)) for e in each.values()]
+            for c, phy, each in self.cases()
+        ]
+        return Table([with_unit(metric.name, metric.unit), *self.policies], rows)
+
+    def requirements(self) -> Table:
+        rows = [
+            [
+                check.requirement,
+                case_name(check.phy, check.condition),
+                MISSING if check.value is None else f"{check.value:.6g}",
+                "met" if check.met else "NOT MET",
+            ]
+            for check in self.checks
+        ]
+        return Table(["Requirement", "At", "Measured", "Verdict"], rows)
+
+    def summary(self) -> str:
+        """How the candidate stands, with a line for each condition."""
+        lines = [condition.summary() for condition in self.conditions]
+        if self.checks:
+            unmet = dict.fromkeys(check.requirement for check in self.checks if not check.met)
+            lines.append(f"Not met: {', '.join(unmet)}." if unmet else "Every requirement is met.")
+        return "\n".join(lines)
