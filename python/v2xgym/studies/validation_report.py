@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from v2xgym.report import comparisons, figures
+from v2xgym.report import by_case, figures
 from v2xgym.report.cells import spreadsheet_rows
 from v2xgym.report.files import write_json
 from v2xgym.report.page import Plot, Section, write_report
@@ -104,7 +104,7 @@ def _differences(validation: Validation) -> Iterator[Section]:
         "Paired differences",
         "The candidate minus each baseline. Both met the same traffic, so episodes are resampled "
         "in pairs. An interval that leaves out zero shows a clear difference.",
-        plot=Plot("differences", comparisons.intervals(rows, label, True), spreadsheet_rows(rows)),
+        plot=Plot("differences", by_case.intervals(rows, label, True), spreadsheet_rows(rows)),
     )
     yield Section("All paired differences", "The same for every metric.", tables, folded=True)
 
