@@ -1,3 +1,5 @@
+import types
+
 import numpy as np
 import pytest
 import torch
@@ -5,11 +7,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from v2xgym import SettingError
+from v2xgym.agents.learner import Chance, Outcome
+from v2xgym.agents.qlearning import layers
 from v2xgym.agents.qlearning.adam import Adam
 from v2xgym.agents.qlearning.config import PRESETS, Config, preset
-from v2xgym.agents.qlearning.learner import Learner, Outcome
+from v2xgym.agents.qlearning.experience import ACTED, ACTION, CONTINUES, REWARD, Experience
+from v2xgym.agents.qlearning.learner import DeepLearner
 from v2xgym.agents.qlearning.network import QNetwork
-from v2xgym.agents.qlearning.replay import Replay, Transitions
+from v2xgym.agents.qlearning.replay import Replay
+
+
+def new_learner(config, agents=1, size=1, actions=2, seed=0):
+    shape = types.SimpleNamespace(agents=agents, observation_size=size, actions=actions)
+    return DeepLearner(config, shape, seed)
 
 
 def answer_always(network, outputs):
@@ -18,18 +28,33 @@ def answer_always(network, outputs):
         network.head.bias.copy_(torch.tensor(outputs))
 
 
-def transitions(actions, rewards, continues):
-    observations = torch.zeros(len(actions), 2, 1)
-    return Transitions(observations, *map(torch.tensor, (actions, rewards, continues)))
+def play_cues(config, seed=0, device="cpu"):
+    """Pays for repeating the observation before the last. Each replica's cues follow its seed."""
+    shape = types.SimpleNamespace(agents=2, observation_size=1, actions=2)
+    learner = DeepLearner(config, shape, seed, device)
+    generators = [np.random.default_rng(seed + replica) for replica in range(config.replicas)]
+    cues = np.hstack([g.integers(2, size=(config.steps + 2, config.worlds, 2)) for g in generators])
+    shown, everyone = cues[..., None].astype(np.float32), np.ones(cues.shape[1:], bool)
+    learner.begin(shown[1])
+    for step in range(config.steps):
+        actions, _ = learner.act(step)
+        outcome = Outcome(shown[step + 2], 1.0 * (actions == cues[step]), everyone, everyone)
+        learner.learn(step, learner.follow(step, actions, outcome))
+    windows = torch.tensor([[0.0, 0], [0, 1], [1, 0], [1, 1]], device=device)
+    return learner.online(windows[None, :, :, None].repeat(config.replicas, 1, 1, 1)).detach()
+
+
+CUES = Config(width=16, history=2, discount=0.1, steps=150, random_steps=5, worlds=16)
+CUES = CUES.changed({"learning_rate": 0.02, "batch_size": 64})
 
 
 @pytest.mark.parametrize(
     ("head", "expected"), [("dueling", [8, 9, 13]), ("dueling-sum", [11, 12, 16])]
 )
 def test_dueling_heads_match_hand_worked_values(head, expected):
-    network = QNetwork(Config(head=head), 1, 3)
+    network = QNetwork(Config(head=head), 1, 3, [0])
     answer_always(network, [10.0, 1.0, 2.0, 6.0])  # V, then advantages with mean 3
-    assert network(torch.zeros(1, 1, 1)).tolist() == [expected]
+    assert network(torch.zeros(1, 1, 1, 1)).tolist() == [[expected]]
 
 
 @pytest.mark.parametrize(
@@ -43,70 +68,140 @@ def test_dueling_heads_match_hand_worked_values(head, expected):
     ],
 )
 def test_targets_and_losses_match_hand_worked_values(changes, continues, expected):
-    learner = Learner(Config(discount=0.5, **changes), 1, 2, seed=0)
+    learner = new_learner(Config(discount=0.5, **changes))
     answer_always(learner.online, [1.0, 2.0])  # prefers action 1
     answer_always(learner.target, [8.0, 4.0])  # prefers action 0
-    assert learner.loss(transitions([0], [1.0], [continues])).item() == pytest.approx(expected)
+    acted, absent = [0, 0, 0, 1, continues, 1], [0, 0, 1, 50, 1, 0]
+    assert learner.loss(torch.tensor([[acted, absent]])).item() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("kind", ["rnn", "gru", "lstm"])
+def test_recurrent_layers_compute_what_those_of_torch_do(kind):
+    ours = layers.RECURRENT[kind]([torch.Generator().manual_seed(n) for n in (1, 2)], 3, 4)
+    windows = torch.randn(2, 7, 5, 3, generator=torch.Generator().manual_seed(0))
+    found = torch.stack(ours(windows.permute(2, 0, 3, 1).unbind())).permute(1, 3, 0, 2)
+    scale = torch.tensor([1, 1, 0.5, 1]).repeat_interleave(4)[:, None] if kind == "lstm" else 1
+    for replica in range(2):
+        theirs = getattr(torch.nn, kind.upper())(3, 4, batch_first=True)
+        state_bias = ours.state_bias if kind == "gru" else torch.zeros_like(ours.bias)
+        weights = (ours.input_weight, ours.state_weight, ours.bias, state_bias)
+        for target, source in zip(theirs.parameters(), weights, strict=True):
+            target.data = (source.data[replica] * scale).reshape(target.shape)
+        torch.testing.assert_close(found[replica], theirs(windows[replica])[0])
+
+
+def test_standardised_inputs_have_no_mean_and_nearly_unit_spread():
+    layer, seen = layers.Standardise(2, 2), torch.tensor([[1.0, 5], [3, 5], [10, 0], [30, 0]])
+    layer.show(torch.tensor([0, 1]), seen[[0, 2]])
+    layer.show(torch.tensor([0, 1]), seen[[1, 3]])
+    expected = torch.tensor([[-1.0, 0], [1, 0]]).repeat(2, 1)
+    torch.testing.assert_close(layer(seen.view(2, 2, 1, 2)).view(4, 2), expected, atol=0.01, rtol=0)
 
 
 def test_adam_follows_the_optimiser_of_torch():
     ours, theirs = (torch.nn.Parameter(torch.linspace(-1, 2, 7)) for _ in range(2))
     adam, reference = Adam([ours]), torch.optim.Adam([theirs], lr=0.1)
     for _ in range(20):
-        adam.descend((ours**4).sum(), 0.1)
+        adam.descend(ours**4, 0.1)
         reference.zero_grad()
         (theirs**4).sum().backward()
         reference.step()
     torch.testing.assert_close(ours, theirs)
 
 
-def test_absent_agents_are_neither_remembered_nor_in_the_mean_reward():
-    learner = Learner(Config(mean_reward_weight=1, history=2), 1, 3, seed=0)
+@pytest.mark.parametrize("replay", ["single", "joint"])
+def test_absent_agents_are_neither_learned_from_nor_in_the_mean_reward(replay):
+    config = Config(mean_reward_weight=1, history=2, worlds=2, replay=replay)
+    learner = new_learner(config, agents=3, actions=3)
     observations = np.array([[[1], [2], [3]], [[4], [5], [6]]], np.float32)
-    learner.begin(observations, np.random.default_rng(0))
+    learner.begin(observations)
     acted = np.array([[True, False, True], [False, False, False]])
     rewards = np.array([[1.0, 50, 3], [50, 50, 50]])
-    continues = np.array([[True, True, False]] * 2)
-    learner.learn(np.array([[0, 1, 2]] * 2), Outcome(observations * 10, rewards, acted, continues))
-    assert len(learner.replay) == 2
-    assert learner.replay.rewards[:2].tolist() == [1 + 2, 3 + 2]
-    assert learner.replay.continues[:2].tolist() == [1, 0]
-    assert learner.replay.observations[:2, :, 0].tolist() == [[0, 1, 10], [0, 3, 30]]
+    outcome = Outcome(observations * 10, rewards, acted, np.array([[True, True, False]] * 2))
+    learner.learn(0, learner.follow(0, np.array([[0, 1, 2]] * 2), outcome))
+    (rows,) = learner.replay.sample(np.array([[0.0, 0.99]] if replay == "single" else [[0.99]]))
+    assert len(rows) == (2 if replay == "single" else 3)
+    rows = rows[rows[:, ACTED] > 0]
+    assert rows[:, REWARD].tolist() == [1 + 2, 3 + 2]
+    assert rows[:, CONTINUES].tolist() == [1, 0]
+    assert rows[:, :ACTION].tolist() == [[0, 1, 10], [0, 3, 30]]
+
+
+def test_a_late_reward_goes_to_the_decision_that_earned_it():
+    def step(shown, earned):
+        one = np.ones((2, 1))
+        seen = np.array([[[shown]], [[-shown]]], np.float32)
+        steps = experience.follow(one * shown, Outcome(seen, one * 99, one > 0, one > 0, earned))
+        return steps.worlds.tolist(), steps.rows[:, 0, :CONTINUES].tolist()
+
+    experience = Experience(np.zeros((2, 1, 1), np.float32), history=1, mean_reward_weight=0)
+    assert step(1, [[], []]) == ([], [])
+    assert step(2, [[(1, 0.5)], [(0, 7.0)]]) == ([0, 1], [[1, 2, 2, 0.5], [0, -1, 1, 7]])
+    experience.restart(np.array([False, True]), np.full((2, 1, 1), 8, np.float32))
+    assert step(3, [[(0, 4.0)], [(0, 6.0)]]) == ([0, 1], [[0, 1, 1, 4], [8, -3, 3, 6]])
 
 
 @settings(derandomize=True, deadline=None, max_examples=50)
-@given(st.integers(1, 9), st.lists(st.integers(0, 9), min_size=1, max_size=6))
-def test_replay_holds_the_latest_transitions(capacity, counts):
-    replay, added = Replay(capacity, 1, 1), []
-    for count in (min(count, capacity) for count in counts):
-        new = list(range(len(added), len(added) + count))
-        replay.add(transitions(new, new, new))
-        added += new
-    assert len(replay) == len(added[-capacity:])
-    if added:
-        sample = replay.sample(300, np.random.default_rng(0))
-        assert set(sample.actions.tolist()) == set(added[-capacity:])
-        assert sample.actions.tolist() == sample.rewards.tolist()
+@given(st.integers(1, 9), st.lists(st.lists(st.integers(0, 1), max_size=12), max_size=6))
+def test_replay_holds_the_latest_entries_of_each_replica(capacity, batches):
+    replay, added, count = Replay(2, capacity, 1, 1), [[], []], 1
+    for owners in map(sorted, batches):
+        entries = np.arange(count, count + len(owners), dtype=np.float32)
+        replay.add(np.array(owners, np.int64), entries[:, None, None])
+        count += len(owners)
+        for owner, entry in zip(owners, entries, strict=True):
+            added[owner].append(entry)
+    samples = replay.sample(np.tile(np.arange(100) / 100, (2, 1)))
+    assert [set(s.flat) for s in samples] == [set(own[-capacity:] or [0]) for own in added]
 
 
 @pytest.mark.parametrize("encoder", ["mlp", "rnn", "gru", "lstm", "gru+lstm"])
 def test_every_encoder_learns_a_cue_that_it_must_remember(encoder):
-    config = Config(encoder=encoder, width=16, history=2, discount=0, steps=150, random_steps=5)
-    learner = Learner(config.changed({"learning_rate": 0.02, "batch_size": 64}), 1, 2, seed=0)
-    cues = np.random.default_rng(0).integers(2, size=(config.steps + 2, 16, 2))
-    shown, everyone = cues[..., None].astype(np.float32), np.ones((16, 2), bool)
-    learner.begin(shown[1], np.random.default_rng(1))
-    for step in range(1, config.steps + 1):
-        actions = learner.act()
-        rewards = 1.0 * (actions == cues[step - 1])
-        learner.learn(actions, Outcome(shown[step + 1], rewards, everyone, everyone))
-    windows = np.array([[[[0], [0]], [[0], [1]], [[1], [0]], [[1], [1]]]], np.float32)
-    assert learner.online.best_actions(windows).tolist() == [[0, 0, 1, 1]]
+    assert play_cues(CUES.changed({"encoder": encoder})).argmax(2).tolist() == [[0, 0, 1, 1]]
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_gpu_learns_the_cue_too():
+    config = CUES.changed({"encoder": "gru+lstm", "dense": True, "standardise": True})
+    values = play_cues(config.changed({"replicas": 2, "target": "double"}), device="cuda")
+    assert values.is_cuda
+    assert values.argmax(2).tolist() == [[0, 0, 1, 1]] * 2
+
+
+def test_a_replica_learns_what_its_seed_learns_alone():
+    changes = {"encoder": "gru+lstm", "dense": True, "standardise": True, "head": "dueling"}
+    config = CUES.changed(changes | {"steps": 15, "learning_rate": 0.003})
+    together = play_cues(config.changed({"replicas": 3}), seed=4)
+    torch.testing.assert_close(together[2:], play_cues(config, seed=6), atol=1e-3, rtol=0)
+    assert not torch.allclose(together[0], together[2], atol=1e-2)
+
+
+def test_chance_depends_on_its_seed_and_counter_alone():
+    chance = Chance([3, 4], 0, 5000)
+    forwards = [chance.at(counter)[1].tolist() for counter in range(8)]
+    assert [Chance([4], 0, 5000).at(counter)[0].tolist() for counter in range(8)] == forwards
+    assert len({draw for draws in forwards for draw in draws}) == 8 * 5000
+
+
+@pytest.mark.parametrize(
+    ("shape", "expected"),
+    [("approach", 0.1 + 0.7 / np.e), ("floor", 0.8 / np.e), ("linear", 0.1)],
+)
+def test_exploration_after_one_time_constant(shape, expected):
+    config = Config(steps=100, random_steps=10, epsilon_start=0.8, epsilon_end=0.1)
+    config = config.changed({"epsilon_shape": shape, "greedy_share": 0.1})
+    found = [config.epsilon_at(step) for step in (9, 10, 30, 89, 90)]
+    assert found == pytest.approx([1, 0.8, expected, 0.1, 0], abs=0.014)
+
+
+def test_updates_can_be_saved_up():
+    config = Config(random_steps=10, update_period=25, updates_per_step=0.08)
+    assert [config.updates_due(steps) for steps in (34, 35, 59, 60, 2510)] == [0, 2, 2, 4, 200]
 
 
 def test_building_a_learner_leaves_the_global_generator_alone():
     before = torch.get_rng_state()
-    first, again, other = (Learner(Config(), 2, 2, seed).online.head.weight for seed in (1, 1, 2))
+    first, again, other = (new_learner(Config(), seed=n).online.head.weight for n in (1, 1, 2))
     assert torch.equal(before, torch.get_rng_state())
     assert torch.equal(first, again)
     assert not torch.equal(first, other)
@@ -122,12 +217,13 @@ def test_diral_differs_from_the_dueling_method_in_its_head_alone():
         ({"widht": "3"}, "Did you mean 'width'"),
         ({"discount": "1.5"}, "discount.*less than or equal to 1"),
         ({"huber_delta": "inf"}, "huber_delta.*finite"),
-        ({"encoder": "cnn"}, "'gru', 'lstm'"),
+        ({"encoder": "cone"}, "gru, lstm"),
         ({"steps": "10"}, "raise steps"),
         ({"encoder": "gru+lstm", "layers": "1"}, "at least 2 layers"),
+        ({"standardise": "true", "random_steps": "0"}, "needs some random_steps"),
         ({"replay_size": str(10**11)}, "Lower replay_size"),
     ],
 )
 def test_bad_settings_are_refused_with_advice(changes, message):
     with pytest.raises(SettingError, match=message):
-        Learner(Config().changed(changes), 5, 2, seed=0)
+        new_learner(Config().changed(changes), size=5)

@@ -1,11 +1,21 @@
+import errno
 import json
+import os
+import signal
+import sys
+import time
 
+import numpy as np
 import pytest
 import safetensors.torch
 import torch
 
-from v2xgym import Error, InputError
+from v2xgym import Error, InputError, SimulatorError
+from v2xgym.agents.qlearning import encoders
 from v2xgym.agents.qlearning.config import preset
+from v2xgym.agents.qlearning.learner import DeepLearner
+from v2xgym.cli import main
+from v2xgym.envs.vector import ScenarioVectorEnv
 from v2xgym.studies import training
 from v2xgym.studies.rollout import evaluate
 from v2xgym.studies.run_folder import RunFolder
@@ -24,6 +34,19 @@ def new_run(path, agent="dqn", seed=0, settings=None, **changes):
 
 def contents(run):
     return {path.name: path.read_bytes() for path in run.path.iterdir()}
+
+
+def on_call(monkeypatch, owner, name, count, effect):
+    """Gives `effect` the result of that call of a method."""
+    method, calls = getattr(owner, name), []
+
+    def counted(*given):
+        calls.append(method(*given))
+        if len(calls) == count:
+            effect(calls[-1])
+        return calls[-1]
+
+    monkeypatch.setattr(owner, name, counted)
 
 
 @pytest.fixture
@@ -47,24 +70,188 @@ def test_values_bootstrap_through_truncation(tmp_path):
     settings = {"episode_steps": 2, "observation_size": 1}
     run = new_run(tmp_path, settings=settings, steps=300, round_steps=7, discount=0.5)
     training.train(run)
-    learner = training.new_learner(run.manifest)
-    run.restore(learner)
-    values = learner.online(torch.tensor([[[0.0]], [[1.0]]])).flatten().tolist()
+    values = run.module()(torch.tensor([[[0.0]], [[1.0]]])).flatten().tolist()
     assert values == pytest.approx([2, 1, 1, 2], abs=0.05)  # for ever: 1 / (1 - 0.5)
 
 
-def test_an_interrupted_run_resumes_to_the_same_files(tmp_path, trained, monkeypatch):
-    def interrupt(task, done, total):
-        if done == 33:
-            raise KeyboardInterrupt
-
-    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
-    run = new_run(tmp_path / "broken")
-    with pytest.raises(KeyboardInterrupt):
-        training.train(run, interrupt)
-    assert run.curve()[-1]["step"] == 25
+@pytest.mark.parametrize("stops", [[3], [25], [33, 34, 59]])
+@pytest.mark.parametrize("changes", [{}, {"round_steps": 40, "replicas": 2, "standardise": True}])
+def test_a_run_stopped_at_any_step_resumes_to_the_same_files(tmp_path, stops, changes):
+    unbroken, run = (new_run(tmp_path / name, "diral", **changes) for name in "ab")
+    training.train(unbroken)
+    for stop in stops:
+        assert training.train(RunFolder(run.path), until=stop)[-1]["step"] == stop
     training.train(RunFolder(run.path))
+    assert contents(run) == contents(unbroken)
+
+
+@pytest.mark.parametrize(
+    ("where", "number", "raised", "steps"),
+    [
+        ((DeepLearner, "loss"), signal.SIGTERM, SystemExit, 5 + 12),
+        ((DeepLearner, "act"), signal.SIGINT, KeyboardInterrupt, 11),
+        ((ScenarioVectorEnv, "step"), signal.SIGTERM, SystemExit, 11),
+    ],
+)
+def test_a_signal_saves_the_last_whole_step(
+    tmp_path, trained, monkeypatch, where, number, raised, steps
+):
+    handler, run = signal.getsignal(number), new_run(tmp_path / "broken")
+    on_call(monkeypatch, *where, 12, lambda result: signal.raise_signal(number))
+    with pytest.raises(raised):
+        training.train(run)
+    assert (run.curve()[-1]["step"], signal.getsignal(number)) == (steps, handler)
+    training.train(run)
     assert contents(run) == contents(trained)
+
+
+def test_a_failed_simulator_costs_no_training(tmp_path, trained, monkeypatch):
+    def fail(result):
+        raise SimulatorError("gone")
+
+    run = new_run(tmp_path / "broken")
+    on_call(monkeypatch, ScenarioVectorEnv, "step", 31, fail)
+    with pytest.raises(SimulatorError):
+        training.train(run)
+    assert run.curve()[-1]["step"] == 30
+    training.train(run)
+    assert contents(run) == contents(trained)
+
+
+def test_nothing_is_learned_from_a_lost_step(tmp_path, monkeypatch):
+    def lose(result):
+        result[4]["lost"] = np.arange(8) == 2
+        result[4]["reward"][:] = np.nan
+
+    on_call(monkeypatch, ScenarioVectorEnv, "step", 12, lose)
+    run = new_run(tmp_path, replay_size=1000)
+    assert training.train(run)[-1]["step"] == 60
+    saved = safetensors.torch.load_file(tmp_path / "checkpoint.safetensors")
+    assert saved["learner.replay.added"].tolist() == [60 * 8]
+    assert saved["learner.replay.entries"].isfinite().all()
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_the_command_resumes_after_it_is_killed(tmp_path, spawn, number):
+    unbroken, run = (new_run(tmp_path / name, steps=600) for name in "ab")
+    often = "from v2xgym.studies import training; training.CHECKPOINT_SECONDS = 0"
+    program = f"{often}; from v2xgym.cli import main; main()"
+    process = spawn(sys.executable, "-c", program, "train", "--resume", run.path)
+    while not (run.path / "metrics.csv").exists() and process.poll() is None:
+        time.sleep(0.01)
+    process.send_signal(number)
+    assert process.wait(120) == (143 if number == signal.SIGTERM else -9)
+    training.train(unbroken)
+    training.train(run)
+    assert contents(run) == contents(unbroken)
+
+
+def test_a_full_disk_or_a_damaged_checkpoint_leaves_the_one_before(tmp_path, trained, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    run = new_run(tmp_path / "broken")
+    training.train(run, until=10)
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full)
+        with pytest.raises(OSError, match=r"checkpoint\.safetensors: No space left"):
+            training.train(run, until=20)
+    assert training.train(run, until=1)[-1]["step"] == 10
+    training.train(run, until=30)
+    checkpoint = run.path / "checkpoint.safetensors"
+    damaged = bytearray(checkpoint.read_bytes())
+    damaged[-1] ^= 1
+    checkpoint.write_bytes(damaged)
+    with pytest.raises(InputError, match=r"contents have changed.*Delete it to go on"):
+        training.train(run)
+    checkpoint.unlink()
+    training.train(run)
+    assert contents(run) == contents(trained)
+
+
+def test_the_curve_has_the_metrics_of_finished_episodes_for_each_seed(tmp_path):
+    setup = Setup("channel-allocation", {"phy": "ideal", "episode_steps": 20, "warmup_steps": 0})
+    config = preset("dqn").changed(SMALL | {"replicas": 2, "curve_points": 3})
+    curve = training.train(RunFolder.create(tmp_path, training.plan_run(setup, "dqn", config, 7)))
+    assert [(r["step"], r["seed"]) for r in curve] == [(s, n) for s in (20, 40, 60) for n in (7, 8)]
+    rewards = [row["reward_per_step"] for row in curve]
+    assert rewards == pytest.approx([2 * (1 - row["idle_rate"]) for row in curve])
+    assert RunFolder(tmp_path).curve(1) == curve[1::2]
+
+
+def test_tensorboard_gets_each_point_once(tmp_path):
+    events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+    run, means = new_run(tmp_path, curve_points=4), training.Means(tensorboard=True)
+    training.train(run, until=20)
+    curve = training.train(run, means=means)
+    logged = events.EventAccumulator(str(tmp_path / "tensorboard/seed-0")).Reload().Scalars("loss")
+    assert [event.step for event in logged] == [120, 240, 360, 480]
+    assert [event.value for event in logged] == pytest.approx([row["loss"] for row in curve])
+
+
+NETWORKS = """
+from torch import nn
+
+def flat(observation_size, history, width):
+    return nn.Sequential(nn.Flatten(), nn.Linear(history * observation_size, width), nn.Dropout())
+
+def narrow(observation_size, history, width):
+    return flat(observation_size, history, 3)
+"""
+
+
+@pytest.fixture
+def _registered_networks(tmp_path, monkeypatch):
+    (tmp_path / "my_networks.py").write_text(NETWORKS)
+    (info := tmp_path / "mine-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: mine\nVersion: 1\n")
+    names = [f"{name} = my_networks:{name}" for name in ("flat", "narrow", "absent")]
+    (info / "entry_points.txt").write_text("\n".join(["[v2xgym.networks]", *names]))
+    monkeypatch.syspath_prepend(tmp_path)
+    encoders.registered.cache_clear()
+    yield
+    encoders.registered.cache_clear()
+
+
+@pytest.mark.usefixtures("_registered_networks")
+def test_a_registered_network_is_trained_saved_and_loaded(tmp_path, monkeypatch):
+    changes = {"encoder": "flat", "replicas": 2, "steps": 150, "discount": 0}
+    run = new_run(tmp_path / "run", settings={"observation_size": 1}, **changes)
+    training.train(run)
+    values = RunFolder(run.path).module(1)(torch.tensor([[[0.0]], [[1.0]]]))
+    assert values.flatten().tolist() == pytest.approx([1, 0, 0, 1], abs=0.05)
+    assert "flat" in run.manifest.learner.model_json_schema()["properties"]["encoder"]["enum"]
+    with pytest.raises(InputError, match=r"into \(2, 3\), not into \(2, 16\)"):
+        new_run(tmp_path / "narrow", encoder="narrow")
+    with pytest.raises(InputError, match=r"my_networks:absent.*AttributeError"):
+        new_run(tmp_path / "absent", encoder="absent")
+    monkeypatch.undo()
+    encoders.registered.cache_clear()
+    with pytest.raises(InputError, match="Unknown encoder 'flat'"):
+        RunFolder(run.path)
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("--device=gpu", "Cannot use the device 'gpu'"),
+        ("--device=cuda:99", "Cannot use the device"),
+        ("--keys=keys", "Give --listen too"),
+        ("--listen=nonsense", "tcp://"),
+    ],
+)
+def test_bad_means_are_refused_before_a_folder_is_made(tmp_path, capsys, option, message):
+    with pytest.raises(SystemExit) as stopped:
+        main(["train", "echo", option, f"--out={tmp_path / 'run'}"])
+    assert stopped.value.code == 2
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "run").exists()
+
+
+def test_the_command_leaves_a_report(trained):
+    with pytest.raises(SystemExit):
+        main(["train", f"--resume={trained.path}"])
+    assert "After 480 steps and 55 updates" in (trained.path / "report.html").read_text()
 
 
 def test_a_finished_run_is_left_as_it_is_and_another_seed_differs(tmp_path, trained):
@@ -81,8 +268,8 @@ def test_only_one_process_trains_a_run(trained):
 
 def test_divergence_stops_training_before_anything_is_saved(tmp_path, monkeypatch):
     run = new_run(tmp_path)
-    loss = training.Learner.loss
-    monkeypatch.setattr(training.Learner, "loss", lambda *given: loss(*given) * torch.inf)
+    loss = DeepLearner.loss
+    monkeypatch.setattr(DeepLearner, "loss", lambda *given: loss(*given) * torch.inf)
     with pytest.raises(Error, match="lower learning_rate"):
         training.train(run)
     assert list(contents(run)) == ["run.json"]

@@ -7,13 +7,22 @@ from typing import Annotated
 
 import typer
 
+from v2xgym.bridge.address import tcp_address
 from v2xgym.cli import options
 from v2xgym.cli.output import note, print_json, progress_bars, say
+from v2xgym.envs.worlds import MAX_WORKERS
 from v2xgym.errors import SettingError
 from v2xgym.studies.folders import claim_folder
 from v2xgym.studies.setup import Setup
 
 DEFAULT_AGENT = "lstm-d3qn"
+
+Device = Annotated[
+    str, typer.Option("--device", metavar="NAME", help="Where networks learn: cpu, cuda, cuda:1.")
+]
+TensorBoard = Annotated[
+    bool, typer.Option("--tensorboard", help="Also log the learning curves for TensorBoard.")
+]
 
 
 def train(
@@ -35,6 +44,23 @@ def train(
     resume: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Go on with an interrupted run.")
     ] = None,
+    device: Device = "cpu",
+    tensorboard: TensorBoard = False,
+    listen: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ENDPOINT", help="Await `v2xgym serve` at tcp://HOST:PORT or a local port."
+        ),
+    ] = None,
+    keys: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="CURVE keys. Needed off loopback.")
+    ] = None,
+    simulators: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=1, max=MAX_WORKERS, help="How many simulators share the worlds."
+        ),
+    ] = None,
     json: options.Json = False,
 ) -> None:
     """Train an agent into a run folder."""
@@ -42,9 +68,12 @@ def train(
     from v2xgym.studies import training
     from v2xgym.studies.run_folder import RunFolder
 
+    means = training.Means(device, tensorboard, _simulator_options(listen, keys, simulators))
     if resume:
         if any((scenario, agent, learner, phy, preset, assignments, seed, episodes, out)):
-            raise SettingError("A resumed run keeps its own settings. Give --resume DIR alone.")
+            raise SettingError(
+                "A resumed run keeps its scenario, agent and settings. Leave them alone."
+            )
         run = RunFolder(resume)
     elif scenario is None:
         raise SettingError("Name a scenario to train on (see `v2xgym list`), or give --resume DIR.")
@@ -63,12 +92,38 @@ def train(
     folder = shlex.quote(str(run.path))
     note(f"If this is interrupted, go on with: v2xgym train --resume {folder}")
     with progress_bars() as progress:
-        last = training.train(run, progress)[-1]
+        training.train(run, progress, means)
+    last, report = run.curve()[-1], run.path / "report.html"
+    if not report.exists():
+        from v2xgym.studies.training_report import write_training
+
+        write_training(run)
     if json:
-        print_json({"run": str(run.path.absolute()), **run.manifest.model_dump(), "last": last})
+        print_json(
+            {
+                "run": str(run.path.absolute()),
+                "report": str(report.absolute()),
+                **run.manifest.model_dump(),
+                "last": last,
+            }
+        )
     else:
         say(
             f"Trained for {last['environment_steps']:,} steps and {last['updates']:,} updates. "
             f"The reward per step ended at {last['reward_per_step']:.3g}, exploration included."
         )
+        say(f"Report: {report}")
         say(f"Next: v2xgym validate {folder}")
+
+
+def _simulator_options(
+    listen: str | None, keys: Path | None, count: int | None
+) -> dict[str, object]:
+    """What `Setup.open` is to get. It is checked here, before a folder is made."""
+    chosen: dict[str, object] = {"workers": count} if count else {}
+    if listen is None:
+        if keys:
+            raise SettingError("--keys is for simulators that dial in. Give --listen too.")
+        return chosen
+    tcp_address(listen, "agent", keys)
+    return {"workers": None, "listen": listen, "keys": keys, "on_worker_loss": "replace"} | chosen

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter, MaxNLocator
+from matplotlib.ticker import EngFormatter
 from numpy.typing import NDArray
 
 from v2xgym.report.files import Rows
@@ -29,25 +29,6 @@ def learning_curve(rows: Rows, levels: Mapping[str, float]) -> Figure:
     axes.set(xlabel="Environment steps, all worlds", ylabel="Reward per step", xlim=(0, steps[-1]))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     figure.legend(**_LEGEND)
-    return figure
-
-
-def curves(rows: Rows, x: str, labels: tuple[str, str]) -> Figure:
-    """`value` against `x` with its interval: a panel for each `phy`, a line for each `policy`."""
-    panels = dict(_groups(rows, "phy"))
-    figure, (all_axes,) = _panels(1, len(panels), 3.6, sharey=True)
-    colours = {name: _colour(index) for index, (name, _) in enumerate(_groups(rows, "policy"))}
-    for axes, (phy, panel) in zip(all_axes, panels.items(), strict=True):
-        for policy, line in _groups(panel, "policy"):
-            xs, colour = _column(line, x), colours[policy]
-            axes.plot(xs, _column(line, "value"), ".-", color=colour, label=policy)
-            low, high = _column(line, "low"), _column(line, "high")
-            axes.fill_between(xs, low, high, color=colour, alpha=0.2, linewidth=0)
-        axes.set(title=f"phy = {phy}", xlabel=labels[0])
-        axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
-    all_axes[0].set_ylabel(labels[1])
-    all_axes[0].set_ylim(bottom=min(0, all_axes[0].get_ylim()[0]))
-    figure.legend(*all_axes[0].get_legend_handles_labels(), **_LEGEND)
     return figure
 
 

@@ -14,6 +14,7 @@ Array = NDArray[np.float64]
 
 CONFIDENCE = 0.95
 RESAMPLES = 2000
+_DRAWS_AT_ONCE = 1 << 20
 MIN_EPISODES = 5
 """Fewer give no interval: even their whole range would be too narrow."""
 
@@ -34,15 +35,23 @@ def estimate(tallies: Array, minus: Array | None = None, seed: int = 0) -> Estim
     def statistic(counts: NDArray[Any]) -> Array:
         return _pool(tallies, counts) - (0 if minus is None else _pool(minus, counts))
 
-    value = statistic(np.ones(episodes))
+    value = statistic(np.ones((1, episodes)))[0]
     low, high = np.full((2, len(value)), np.nan)
     known = ~np.isnan(value) & ((tallies[:, 1] > 0).sum(axis=0) >= MIN_EPISODES)
     if known.any():
-        draws = (generator.integers(episodes, size=episodes) for _ in range(RESAMPLES))
-        samples = np.array([statistic(np.bincount(d, minlength=episodes)) for d in draws])
+        blocks = math.ceil(RESAMPLES * episodes / _DRAWS_AT_ONCE)
+        sizes = map(len, np.array_split(np.arange(RESAMPLES), blocks))
+        samples = np.vstack([statistic(_resample(generator, size, episodes)) for size in sizes])
         tail = _tail(episodes)
         low[known], high[known] = np.nanquantile(samples[:, known], [tail, 1 - tail], axis=0)
     return Estimate(value, low, high)
+
+
+def _resample(generator: np.random.Generator, samples: int, episodes: int) -> Array:
+    """How often each episode is drawn in each sample."""
+    draws = generator.integers(episodes, size=(samples, episodes))
+    draws += episodes * np.arange(samples)[:, None]
+    return np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape).astype(float)
 
 
 def _tail(episodes: int) -> float:
@@ -53,6 +62,6 @@ def _tail(episodes: int) -> float:
 
 
 def _pool(tallies: Array, counts: NDArray[Any]) -> Array:
-    sums, weights = (counts @ tallies.reshape(len(counts), -1)).reshape(2, -1)
+    sums, weights = counts @ tallies[:, 0], counts @ tallies[:, 1]
     ratios: Array = sums / np.where(weights > 0, weights, np.nan)
     return ratios

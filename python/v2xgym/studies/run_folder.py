@@ -2,33 +2,41 @@
 
 import contextlib
 import fcntl
-import json
 import platform
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import safetensors.torch
+import torch
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from safetensors import SafetensorError, safe_open
 from torch import Size, Tensor, nn
 
+from v2xgym.agents.deployed import Single, deploy
+from v2xgym.agents.learner import Learner, Values
 from v2xgym.agents.policy import Policy
 from v2xgym.agents.qlearning.config import Config
-from v2xgym.agents.qlearning.deployed import deploy
-from v2xgym.agents.qlearning.learner import Learner
-from v2xgym.agents.qlearning.network import QNetwork
+from v2xgym.agents.qlearning.learner import DeepLearner
 from v2xgym.bridge.interface import Value
 from v2xgym.errors import InputError
 from v2xgym.report.files import write_bytes, write_csv, write_json
+from v2xgym.studies.ledger import Curve
 
 FORMAT = 1
-MANIFEST, WEIGHTS = "run.json", "policy.safetensors"
-CHECKPOINT, METRICS = "checkpoint.safetensors", "metrics.csv"
+MANIFEST, WEIGHTS, METRICS = "run.json", "policy.safetensors", "metrics.csv"
+CHECKPOINT, EARLIER = "checkpoint.safetensors", "checkpoint-before.safetensors"
 
-Curve = list[dict[str, int | float | None]]
-"""The rows of metrics.csv."""
+Tensors = Mapping[str, Tensor]
+
+
+class _Notes(BaseModel):
+    """A tensor file's metadata. It is one entry, as several are written in no fixed order."""
+
+    checksum: int
+    curve: Curve
 
 
 def _versions() -> dict[str, str]:
@@ -41,12 +49,25 @@ class Manifest(BaseModel):
     scenario: str
     given_settings: dict[str, Value]
     settings: dict[str, Value]
+    agents: int = Field(ge=1)
     observation_size: int = Field(ge=1)
     actions: int = Field(ge=1)
     agent: str
     learner: Config
     seed: int = Field(ge=0)
     versions: dict[str, str] = Field(default_factory=_versions)
+
+    @property
+    def history(self) -> int:
+        """How many of the latest observations the policy reads."""
+        return self.learner.history
+
+    @property
+    def deployed_epsilon(self) -> float:
+        return self.learner.deployed_epsilon
+
+    def new_learner(self, device: torch.device | str = "cpu") -> Learner[Any]:
+        return DeepLearner(self.learner, self, self.seed, device)
 
 
 class RunFolder:
@@ -79,50 +100,72 @@ class RunFolder:
                 raise InputError(f"{self.path} is being trained by another process.") from error
             yield
 
-    def save(self, learner: Learner, curve: Curve) -> None:
-        """The checkpoint comes last: if it is there, so is everything that it implies."""
-        metadata = {"curve": json.dumps(curve)}
-        write_csv(self.path / METRICS, curve)
-        write_bytes(
-            self.path / WEIGHTS, safetensors.torch.save(learner.online.state_dict(), metadata)
-        )
-        write_bytes(self.path / CHECKPOINT, safetensors.torch.save(learner.state_dict(), metadata))
-
-    def restore(self, learner: Learner) -> Curve:
-        """Puts the last checkpoint, if there is one, into the learner, and returns its curve."""
+    def save(self, state: Tensors) -> None:
+        """Writes a checkpoint. Until that is whole, and afterwards too, the last one is kept."""
         if (self.path / CHECKPOINT).exists():
-            self._load(CHECKPOINT, learner)
-            return self.curve(CHECKPOINT)
+            (self.path / CHECKPOINT).replace(self.path / EARLIER)
+        self._write(CHECKPOINT, state, [])
+
+    def publish(self, values: Values, curve: Curve, finished: bool) -> None:
+        """Writes the policy and the metrics, both of which follow from the checkpoint."""
+        write_csv(self.path / METRICS, curve)
+        self._write(WEIGHTS, values.state_dict(), curve)
+        if finished and (self.path / CHECKPOINT).exists():
+            (self.path / EARLIER).unlink(missing_ok=True)
+
+    def restore(self, module: nn.Module, loose: str) -> Tensor | None:
+        """Loads the last checkpoint, if there is one. Returns its tensor of any shape, `loose`."""
+        for name in (CHECKPOINT, EARLIER):
+            if (self.path / name).exists():
+                return self._load(name, module, loose)
         if (self.path / WEIGHTS).exists():
             raise InputError(
                 f"{self.path} has a policy but no {CHECKPOINT}, so training cannot go on from it. "
                 "Start a new run."
             )
-        return []
+        return None
 
-    def curve(self, name: str = WEIGHTS) -> Curve:
-        """How training went, up to the moment at which the named tensors were saved."""
-        with self._reading(name) as file, safe_open(file, "pt") as tensors:
-            return TypeAdapter(Curve).validate_json((tensors.metadata() or {}).get("curve", ""))
+    def curve(self, replica: int | None = 0) -> Curve:
+        """How training went for one replica or, with None, for all."""
+        with self._reading(WEIGHTS) as file:
+            rows = _notes(file).curve
+        return [r for r in rows if replica is None or r["seed"] == self.manifest.seed + replica]
 
-    def policy(self) -> Policy:
+    def values(self) -> Values:
+        """The action values of all replicas."""
         if not (self.path / WEIGHTS).exists():
             raise InputError(
                 f"{self.path} has no policy yet. Run: v2xgym train --resume {self.path}"
             )
-        manifest = self.manifest
-        network = QNetwork(manifest.learner, manifest.observation_size, manifest.actions)
-        self._load(WEIGHTS, network)
-        return deploy(network, f"The policy in {self.path}")
+        values = self.manifest.new_learner().online
+        self._load(WEIGHTS, values)
+        return values
 
-    def _load(self, name: str, module: nn.Module) -> None:
+    def policy(self, replica: int = 0) -> Policy:
+        name = f"The policy in {self.path}"
+        return deploy(self.values().keep(replica), self.manifest.deployed_epsilon, name)
+
+    def module(self, replica: int = 0) -> nn.Module:
+        """From float32 windows [batch, history, observation_size] to values [batch, actions]."""
+        return Single(self.values().keep(replica)).eval()
+
+    def _write(self, name: str, tensors: Tensors, curve: Curve) -> None:
+        tensors = {key: tensor.cpu().contiguous() for key, tensor in tensors.items()}
+        notes = _Notes(checksum=_checksum(tensors), curve=curve).model_dump_json()
+        write_bytes(self.path / name, safetensors.torch.save(tensors, {"notes": notes}))
+
+    def _load(self, name: str, module: nn.Module, loose: str = "") -> Tensor | None:
         with self._reading(name) as file:
             tensors = safetensors.torch.load_file(file)
-            if _shapes(tensors) != _shapes(module.state_dict()):
-                raise ValueError(f"its tensors are not those that {MANIFEST} describes")
             if not all(tensor.isfinite().all() for tensor in tensors.values()):
                 raise ValueError("it holds values that are not finite")
+            if _checksum(tensors) != _notes(file).checksum:
+                raise ValueError("its contents have changed since it was written")
+            extra = tensors.pop(loose, None)
+            if _shapes(tensors) != _shapes(module.state_dict()):
+                raise ValueError(f"its tensors are not those that {MANIFEST} describes")
             module.load_state_dict(tensors)
+        return extra
 
     @contextlib.contextmanager
     def _reading(self, name: str) -> Iterator[Path]:
@@ -133,10 +176,25 @@ class RunFolder:
             if isinstance(error, ValidationError):
                 first = error.errors()[0]
                 problem = " ".join([*map(str, first["loc"]), first["msg"]])
+            advice = "Restore the file, or train again."
+            if name == CHECKPOINT and (self.path / EARLIER).exists():
+                advice = "Delete it to go on from the checkpoint before."
             raise InputError(
-                f"Cannot read {self.path / name}: {problem}. Restore the file, or train again."
+                f"Cannot read {self.path / name}: {problem.rstrip('.')}. {advice}"
             ) from error
 
 
-def _shapes(tensors: dict[str, Tensor]) -> dict[str, Size]:
+def _notes(file: Path) -> _Notes:
+    with safe_open(file, "pt") as tensors:
+        return _Notes.model_validate_json((tensors.metadata() or {}).get("notes", ""))
+
+
+def _checksum(tensors: Tensors) -> int:
+    total = 0
+    for name in sorted(tensors):
+        total = zlib.crc32(tensors[name].reshape(-1).view(torch.uint8).numpy().data, total)
+    return total
+
+
+def _shapes(tensors: Tensors) -> dict[str, Size]:
     return {name: tensor.shape for name, tensor in tensors.items()}

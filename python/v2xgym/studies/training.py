@@ -1,134 +1,231 @@
-"""Trains the Q-learner into a run folder.
+"""Trains a learner into a run folder.
 
-Training goes in rounds. Each starts all worlds afresh, with seeds and exploration that follow from
-the run's seed and the step alone, so a run resumed between two rounds equals an unbroken one.
+Training goes in rounds, each of which starts all worlds afresh on seeds that follow from the run's
+seed and the step. Seeds and actions fix an episode, so a checkpoint holds the round's actions in
+place of the worlds, and a run resumed at any step equals an unbroken one.
 """
 
 import contextlib
-import itertools
-import math
-import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+import torch
 from gymnasium.vector import AutoresetMode
+from numpy.typing import NDArray
+from torch import nn
 
+from v2xgym.agents.learner import Flags, Outcome, find_device, generator_for, torch_threads
+from v2xgym.agents.policy import Actions
 from v2xgym.agents.qlearning.config import Config
-from v2xgym.agents.qlearning.learner import Learner, Outcome
-from v2xgym.agents.qlearning.network import torch_threads
+from v2xgym.agents.schedule import WORLDS
 from v2xgym.bridge.simulation import PRESENT
 from v2xgym.envs.seeds import check_seed
 from v2xgym.envs.vector import ScenarioVectorEnv
 from v2xgym.errors import Error, InputError, SettingError
+from v2xgym.extras import import_extra
+from v2xgym.studies.interrupts import Interrupts
+from v2xgym.studies.ledger import Curve, Ledger
 from v2xgym.studies.progress import Progress, silent
-from v2xgym.studies.run_folder import Curve, Manifest, RunFolder
+from v2xgym.studies.run_folder import Manifest, RunFolder
 from v2xgym.studies.setup import Setup
+from v2xgym.studies.tensorboard import event_log
 
 CHECKPOINT_SECONDS = 20
 MAX_FULL_WORLDS = 64
-_CURVE_POINTS = 25  # at least; a round has one or more
 _TRAINING_SEEDS = (1 << 62, 1 << 63)  # far from those that anyone evaluates on
+_ROUND = "round_actions"
+
+
+@dataclass(frozen=True)
+class Means:
+    """Where a training runs and logs. None of it is part of the run, so it may change on resuming."""
+
+    device: str = "cpu"
+    tensorboard: bool = False
+    simulators: Mapping[str, Any] = field(default_factory=dict)
+    """Options for `Setup.open`."""
+
+    def __post_init__(self) -> None:
+        find_device(self.device)
+        if self.tensorboard:
+            import_extra("tensorboard", "tensorboard")
 
 
 def plan_run(setup: Setup, agent: str, config: Config, seed: int) -> Manifest:
     """Checks all that can be checked before a folder is made."""
-    if setup.phy == "full" and config.worlds > MAX_FULL_WORLDS:
+    if setup.phy == "full" and config.worlds * config.replicas > MAX_FULL_WORLDS:
         raise SettingError(
-            f"At phy=full each world is a process, so worlds may be at most {MAX_FULL_WORLDS}."
+            f"At phy=full each world is a process, so worlds times replicas may be at most "
+            f"{MAX_FULL_WORLDS}."
         )
+    check_seed(check_seed(seed) + config.replicas - 1)
     manifest = Manifest(
         scenario=setup.scenario,
         given_settings=setup.given,
         settings=setup.settings,
+        agents=setup.interface.agents,
         observation_size=setup.interface.observation_size,
         actions=setup.interface.actions,
         agent=agent,
         learner=config,
-        seed=check_seed(seed),
+        seed=seed,
     )
-    new_learner(manifest)
+    manifest.new_learner()
     return manifest
 
 
-def train(run: RunFolder, progress: Progress = silent) -> Curve:
-    """Trains a new run, or an interrupted one from its checkpoint. A finished one is left as is."""
-    manifest, config = run.manifest, run.manifest.learner
-    setup = Setup(manifest.scenario, manifest.given_settings)
-    if changed := [k for k, v in manifest.settings.items() if setup.settings.get(k) != v]:
-        raise InputError(
-            f"{run.path} was begun with other values of {', '.join(changed)} than this v2xgym "
-            "gives. Start a new run."
-        )
-    learner = new_learner(manifest)
-    options = {"measurements": ["reward", "presence"], "autoreset_mode": AutoresetMode.SAME_STEP}
-    with (
-        run.locked(),
-        torch_threads(config.threads),
-        contextlib.closing(setup.open(config.worlds, **options)) as env,
-    ):
-        curve = run.restore(learner)
-        saved_at = time.monotonic()
-        round_steps = config.round_steps or setup.episode_steps
-        for first in range(int(learner.steps), config.steps, round_steps):
-            steps = range(first, min(first + round_steps, config.steps))
-            generator = np.random.default_rng([manifest.seed, first])
-            curve += _log(config, steps, _play_round(env, learner, generator), progress)
-            if steps.stop == config.steps or time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
-                run.save(learner, curve)
-                saved_at = time.monotonic()
-    return curve
-
-
-def new_learner(manifest: Manifest) -> Learner:
-    return Learner(manifest.learner, manifest.observation_size, manifest.actions, manifest.seed)
-
-
-def _play_round(
-    env: ScenarioVectorEnv, learner: Learner, generator: np.random.Generator
-) -> Iterator[tuple[float, list[float]]]:
-    """For each step, without end: the worlds' mean reward, and the losses of its updates."""
-    seeds = generator.integers(*_TRAINING_SEEDS, size=env.num_envs).tolist()
-    observations, info = env.reset(seed=seeds)
-    learner.begin(observations, generator)
-    while True:
-        acted = info["presence"] == PRESENT
-        actions = learner.act()
-        observations, rewards, terminated, truncated, info = env.step(actions)
-        ended = terminated | truncated
-        last_observations, last_info = observations.copy(), info.get("final_info", info)
-        for world in np.flatnonzero(ended):
-            last_observations[world] = info["final_obs"][world]
-        continues = (last_info["presence"] == PRESENT) & ~terminated[:, None]
-        outcome = Outcome(last_observations, last_info["reward"], acted, continues)
-        losses = learner.learn(actions, outcome)
-        learner.restart(ended, observations)
-        yield float(rewards.mean()), losses
-
-
-def _log(
-    config: Config, steps: range, results: Iterator[tuple[float, list[float]]], progress: Progress
+def train(
+    run: RunFolder,
+    progress: Progress = silent,
+    means: Means | None = None,
+    until: int | None = None,
 ) -> Curve:
-    """Takes the steps of a round, and averages them into rows of equal length."""
-    rows: Curve = []
-    count = math.ceil(len(steps) * min(_CURVE_POINTS, config.steps) / config.steps)
-    edges = [steps.start + len(steps) * row // count for row in range(count + 1)]
-    for start, stop in itertools.pairwise(edges):
-        rewards, losses = [], []
-        for step, (reward, new_losses) in zip(range(start, stop), results, strict=False):
-            if not all(map(math.isfinite, new_losses)):
-                raise Error(f"Training diverged at step {step}. Try a lower learning_rate.")
-            rewards.append(reward)
-            losses += new_losses
-            progress("Training", step + 1, config.steps)
-        rows.append(
-            {
-                "step": stop,
-                "environment_steps": stop * config.worlds,
-                "updates": config.updates_due(stop),
-                "epsilon": config.epsilon_at(stop - 1),
-                "reward_per_step": statistics.fmean(rewards),
-                "loss": statistics.fmean(losses) if losses else None,
-            }
+    """Trains a new run or goes on from its checkpoint, to the end or `until` a step.
+
+    An interrupt or a failed simulator is raised once a checkpoint has been saved.
+    """
+    means = means or Means()
+    manifest, config = run.manifest, run.manifest.learner
+    stop = min(config.steps, until or config.steps)
+    with run.locked(), torch_threads(config.threads), contextlib.ExitStack() as stack:
+        session = Session(manifest, means.device)
+        if (actions := run.restore(session, _ROUND)) is not None:
+            session.round = list(actions.numpy())
+        ledger, log = session.ledger, None
+        if means.tensorboard:
+            log = stack.enter_context(event_log(run.path / "tensorboard"))
+            log(ledger.curve()[: ledger.whole_points * config.replicas])
+        saved_at, saved, logged = time.monotonic(), ledger.steps, ledger.whole_points
+        interrupts = stack.enter_context(Interrupts())
+
+        def save() -> None:
+            nonlocal saved_at, saved
+            interrupts.hold()
+            if ledger.steps > saved:
+                actions = torch.from_numpy(np.array(session.round))
+                run.save(session.state_dict() | {_ROUND: actions})
+                saved = ledger.steps
+            if ledger.steps:
+                run.publish(session.learner.online, ledger.curve(), ledger.steps == config.steps)
+            saved_at = time.monotonic()
+            interrupts.release()
+
+        def after_step() -> None:
+            nonlocal logged
+            progress("Training", ledger.steps, config.steps)
+            if log and ledger.whole_points > logged:
+                log(ledger.curve(logged))
+                logged = ledger.whole_points
+            if time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
+                save()
+
+        try:
+            if ledger.steps < stop:
+                env = stack.enter_context(session.open(means.simulators))
+                session.play(env, stop, interrupts, after_step)
+        finally:
+            if session.whole:
+                save()
+        return ledger.curve()
+
+
+class Session(nn.Module):
+    """A learner at play. Its `state_dict` and its `round` make a checkpoint."""
+
+    def __init__(self, manifest: Manifest, device: str = "cpu") -> None:
+        super().__init__()
+        self._setup = setup = Setup(manifest.scenario, manifest.given_settings)
+        if changed := [k for k, v in manifest.settings.items() if setup.settings.get(k) != v]:
+            raise InputError(
+                f"This run was begun with other values of {', '.join(changed)} than this v2xgym "
+                "gives. Start a new run."
+            )
+        self._config, self._seed = manifest.learner, manifest.seed
+        self.learner = manifest.new_learner(device)
+        self.ledger = Ledger(manifest.learner, setup.interface, manifest.seed)
+        self.round: list[NDArray[Any]] = []
+        """The actions of each step of the round so far."""
+        self.whole = True
+        """False while a step is only partly learned."""
+
+    def open(self, options: Mapping[str, Any]) -> contextlib.closing[ScenarioVectorEnv]:
+        offered = [measurement.name for measurement in self._setup.interface.measurements]
+        env = self._setup.open(
+            self._config.worlds * self._config.replicas,
+            measurements=[name for name in ("reward", "presence", "earned") if name in offered],
+            autoreset_mode=AutoresetMode.DISABLED,
+            **options,
         )
-    return rows
+        return contextlib.closing(env)
+
+    def play(
+        self,
+        env: ScenarioVectorEnv,
+        stop: int,
+        interrupts: Interrupts,
+        after_step: Callable[[], None],
+    ) -> None:
+        length = self._config.round_steps or self._setup.episode_steps
+        compact = np.uint8 if self._setup.interface.actions <= 256 else np.int32
+        while self.ledger.steps < stop:
+            if len(self.round) == length:
+                self.round = []
+            first = self.ledger.steps - len(self.round)
+            self._begin(env, first)
+            for step in range(first, min(first + length, stop)):
+                known = step < self.ledger.steps
+                if self._ended is not None:
+                    self._restart(env, self._ended)
+                if known:
+                    actions = self.round[step - first].astype(np.int64)
+                else:
+                    actions, values = self.learner.act(step)
+                outcome, rewards, info = self._step(env, actions)
+                if "lost" in info and info["lost"].any():
+                    self.round = []  # the lost worlds could not be played again
+                    break
+                lesson = self.learner.follow(step, actions, outcome)
+                if known:
+                    continue
+                interrupts.hold()
+                self.whole = False
+                losses = self.learner.learn(step, lesson)
+                if not all(np.isfinite(loss).all() for loss in losses):
+                    raise Error(f"Training diverged at step {step}. Try a lower learning_rate.")
+                if self._ended is not None:
+                    self.ledger.add_episodes(self._ended, info["tally"])
+                self.ledger.add_step(rewards, outcome.acted, values, losses)
+                self.round.append(actions.astype(compact))
+                self.whole = True
+                interrupts.release()
+                after_step()
+
+    def _begin(self, env: ScenarioVectorEnv, step: int) -> None:
+        config = self._config
+        seeds = [
+            generator_for(seed, WORLDS, step).integers(*_TRAINING_SEEDS, size=config.worlds)
+            for seed in range(self._seed, self._seed + config.replicas)
+        ]
+        observations, info = env.reset(seed=np.concatenate(seeds).tolist())
+        self.learner.begin(observations)
+        self._present = info["presence"] == PRESENT
+        self._ended: Flags | None = None
+
+    def _restart(self, env: ScenarioVectorEnv, ended: Flags) -> None:
+        observations, info = env.reset(options={"reset_mask": ended})
+        self.learner.restart(ended, observations)
+        self._present = np.where(ended[:, None], info["presence"] == PRESENT, self._present)
+
+    def _step(
+        self, env: ScenarioVectorEnv, actions: Actions
+    ) -> tuple[Outcome, NDArray[np.float64], dict[str, Any]]:
+        observations, rewards, terminated, truncated, info = env.step(actions)
+        acted, self._present = self._present, info["presence"] == PRESENT
+        ended = terminated | truncated
+        self._ended = ended if ended.any() else None
+        continues = self._present & ~terminated[:, None]
+        outcome = Outcome(observations, info["reward"], acted, continues, info.get("earned"))
+        return outcome, rewards, info

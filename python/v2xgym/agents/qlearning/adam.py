@@ -16,14 +16,16 @@ class Adam(nn.Module):
         self._state = {
             "mean": [torch.zeros_like(weight) for weight in parameters],
             "square": [torch.zeros_like(weight) for weight in parameters],
-            "count": [torch.tensor(0.0) for _ in parameters],
+            "count": [weight.new_zeros(()) for weight in parameters],
         }
         for name, tensors in self._state.items():
             for index, tensor in enumerate(tensors):
                 self.register_buffer(f"{name}_{index}", tensor)
 
-    def descend(self, loss: Tensor, learning_rate: float) -> None:
-        gradients = [g.contiguous() for g in torch.autograd.grad(loss, self._weights)]
+    def descend(self, losses: Tensor, learning_rate: float) -> None:
+        """One step on the sum of `losses`."""
+        found = torch.autograd.grad(losses.sum(), self._weights, materialize_grads=True)
+        gradients = [gradient.contiguous() for gradient in found]
         with torch.no_grad():
             adam(
                 self._weights,

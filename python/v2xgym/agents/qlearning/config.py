@@ -1,26 +1,28 @@
-"""The learner's settings, and the presets that stand for published methods."""
+"""The deep learner's settings, and the presets that stand for published methods."""
 
-import math
-from collections.abc import Mapping
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field, field_validator, model_validator
 
+from v2xgym.agents.qlearning.encoders import BUILT_IN, encoder_names
+from v2xgym.agents.schedule import Schedule
 from v2xgym.bridge.settings import require_known
 from v2xgym.errors import SettingError
 
 
-class Config(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    encoder: Literal["mlp", "rnn", "gru", "lstm", "gru+lstm"] = Field(
+class Config(Schedule):
+    encoder: str = Field(
         default="mlp",
         description="What reads the observations; gru+lstm is a GRU layer, then LSTM layers",
+        json_schema_extra=lambda schema: schema.update(enum=[*encoder_names()]),
     )
     layers: int = Field(default=2, ge=1, le=8, description="Layers in the encoder")
     width: int = Field(default=64, ge=1, le=2048, description="Units in each layer")
     history: int = Field(
         default=1, ge=1, le=256, description="Latest observations that the network reads"
+    )
+    standardise: bool = Field(
+        default=False, description="Centre and scale each input, as measured in the random steps"
     )
     dense: bool = Field(
         default=False, description="Follow the encoder with a normalised ReLU layer"
@@ -44,32 +46,18 @@ class Config(BaseModel):
         description="Share of the agents' mean reward added to each one's own",
     )
 
-    worlds: int = Field(default=32, ge=1, le=65_536, description="Worlds that run at once")
-    steps: int = Field(
-        default=4000, ge=1, le=10**9, description="Steps that each world takes in all"
-    )
-    round_steps: int = Field(
-        default=0,
-        ge=0,
-        description="Steps between fresh starts of all worlds; 0 for a whole episode",
-    )
-    random_steps: int = Field(
-        default=50, ge=0, description="First steps, random and without updates"
-    )
-    epsilon_start: float = Field(
-        default=0.5, ge=0, le=1, description="Chance of exploring at first"
-    )
-    epsilon_end: float = Field(
-        default=0.01, ge=0, le=1, description="Chance that it decays towards"
-    )
-    epsilon_decay: float = Field(
-        default=0.2, gt=0, description="Time constant of that decay, as a share of all steps"
-    )
     updates_per_step: float = Field(
         default=1, gt=0, le=1000, description="Updates for each step of the batch of worlds"
     )
-    batch_size: int = Field(default=256, ge=1, le=65_536, description="Transitions in an update")
-    replay_size: int = Field(default=8000, ge=1, description="Transitions kept, each of one agent")
+    update_period: int = Field(
+        default=1, ge=1, description="Steps whose updates are saved up and made together"
+    )
+    replay: Literal["single", "joint"] = Field(
+        default="single",
+        description="A replay entry is one agent's transition, or all agents' in one step",
+    )
+    batch_size: int = Field(default=256, ge=1, le=65_536, description="Entries in an update")
+    replay_size: int = Field(default=8000, ge=1, description="Entries that each replica keeps")
     target_period: int = Field(
         default=100, ge=1, description="Updates between copies to the target"
     )
@@ -80,49 +68,41 @@ class Config(BaseModel):
         le=1,
         description="Last share of the steps, over which that falls to zero",
     )
-    threads: int = Field(
-        default=1, ge=1, le=256, description="Torch threads; more help only wide nets on idle cores"
-    )
+
+    @field_validator("encoder")
+    @classmethod
+    def _check_encoder(cls, name: str) -> str:
+        if name not in BUILT_IN:
+            require_known("encoder", name, encoder_names())
+        return name
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         if self.encoder == "gru+lstm" and self.layers < 2:
-            raise ValueError("encoder=gru+lstm needs at least 2 layers")
+            raise SettingError("encoder=gru+lstm needs at least 2 layers.")
+        if self.standardise and not self.random_steps:
+            raise SettingError("standardise=true needs some random_steps to measure in.")
         if self.updates_due(self.steps) < 1:
-            raise ValueError("nothing would be learned; raise steps or lower random_steps")
+            raise SettingError("Nothing would be learned; raise steps or lower random_steps.")
         return self
-
-    def changed(self, changes: Mapping[str, object]) -> "Config":
-        """A copy with other values, which may be text as typed on a command line."""
-        for name in changes:
-            require_known("learner setting", name, Config.model_fields)
-        try:
-            return Config.model_validate(self.model_dump() | dict(changes))
-        except ValidationError as error:
-            first = error.errors()[0]
-            if not first["loc"]:
-                raise SettingError(f"Learner settings: {first['ctx']['error']}.") from error
-            problem = f"{first['loc'][0]}: {first['msg']}, not {first['input']!r}"
-            raise SettingError(f"Learner setting {problem}.") from error
-
-    def epsilon_at(self, step: int) -> float:
-        if step < self.random_steps:
-            return 1
-        left = math.exp(-(step - self.random_steps) / (self.epsilon_decay * self.steps))
-        return self.epsilon_end + (self.epsilon_start - self.epsilon_end) * left
 
     def learning_rate_at(self, step: int) -> float:
         left = 1 - step / self.steps
         return self.learning_rate * (left / self.cooldown if left < self.cooldown else 1)
 
     def updates_due(self, steps: int) -> int:
-        """How many updates are made in the first `steps` steps."""
-        return int(max(0, steps - self.random_steps) * self.updates_per_step)
+        counted = super().updates_due(steps) // self.update_period * self.update_period
+        return int(counted * self.updates_per_step + 1e-6)  # 0.29 * 100 falls short of 29
 
 
 _DIRAL = Config().changed(
     {"encoder": "lstm", "layers": 1, "width": 256, "history": 4, "dense": True}
     | {"target": "double", "mean_reward_weight": 1}
+)
+
+_CHANNEL = Config().changed(
+    {"width": 128, "history": 5, "layers": 1, "discount": 0.9, "loss": "huber", "huber_delta": 1.35}
+    | {"round_steps": 100}
 )
 
 PRESETS = {
@@ -132,6 +112,32 @@ PRESETS = {
     ),
     "diral": ("LSTM double DQN with a plain head, as in DIRAL", _DIRAL),
     "dqn": ("A small DQN that reads the latest observation", Config()),
+    "hg-lddqn": (
+        "A GRU and two LSTM layers with double DQN, for channel allocation",
+        _CHANNEL.changed({"encoder": "gru+lstm", "layers": 3, "target": "double"}),
+    ),
+    "gru-ddqn": (
+        "Its baseline with one GRU layer",
+        _CHANNEL.changed({"encoder": "gru", "target": "double"}),
+    ),
+    "lstm-ddqn": (
+        "Its baseline with one LSTM layer",
+        _CHANNEL.changed({"encoder": "lstm", "target": "double"}),
+    ),
+    "rnn-dqn": (
+        "Its baseline with one tanh layer and plain DQN",
+        _CHANNEL.changed({"encoder": "rnn"}),
+    ),
+    "channel-dqn": ("Its baseline without memory", _CHANNEL.changed({"layers": 2, "history": 1})),
+    "offloading-dqn": (
+        "DQN for task offloading",
+        Config().changed(
+            {"discount": 0.9, "replay_size": 10_000, "batch_size": 64, "target_period": 200}
+            | {"worlds": 8, "steps": 3750, "random_steps": 0, "deployed_epsilon": 0}
+            | {"epsilon_start": 1, "epsilon_end": 0.02, "epsilon_shape": "linear"}
+            | {"epsilon_decay": 0.5}
+        ),
+    ),
 }
 """By name, a description and the settings."""
 

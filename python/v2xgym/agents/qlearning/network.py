@@ -1,63 +1,102 @@
 """The Q-network: an encoder of the latest observations, and a head."""
 
-import contextlib
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 import torch
-from torch import Tensor, nn
+from torch import Generator, Tensor, nn
 
-from v2xgym.agents.policy import Actions, Observations
+from v2xgym.agents.learner import Replicated, Values
 from v2xgym.agents.qlearning.config import Config
-
-_RECURRENT = {"rnn": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}
-
-
-@contextlib.contextmanager
-def torch_threads(count: int) -> Iterator[None]:
-    """Torch's default is a thread a core. Those spin, and crawl if anything else needs a core."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
+from v2xgym.agents.qlearning.encoders import BUILT_IN, registered
+from v2xgym.agents.qlearning.layers import RECURRENT, LayerNorm, Linear, Standardise
+from v2xgym.entry_points import load
+from v2xgym.errors import InputError
+from v2xgym.users_code import users_code
 
 
-class QNetwork(nn.Module):
-    def __init__(self, config: Config, observation_size: int, actions: int) -> None:
-        super().__init__()
-        self.config, self.observation_size, self.actions = config, observation_size, actions
-        width = config.width
-        self.recurrent, self.dense = nn.ModuleList(), nn.Sequential()
+class QNetwork(Values):
+    """One replica for each seed."""
+
+    def __init__(
+        self, config: Config, observation_size: int, actions: int, seeds: Sequence[int]
+    ) -> None:
+        super().__init__(config.history, observation_size, actions)
+        generators, width = [Generator().manual_seed(seed) for seed in seeds], config.width
+        self.body = nn.Sequential()
+        if config.standardise:
+            self.body.append(Standardise(len(seeds), observation_size))
         if config.encoder == "mlp":
+            self.body.append(nn.Flatten(2))
             for inputs in [config.history * observation_size] + [width] * (config.layers - 1):
-                self.dense.extend([nn.Linear(inputs, width), nn.ReLU()])
+                self.body.extend([Linear(generators, inputs, width), nn.ReLU(inplace=True)])
+        elif config.encoder in BUILT_IN:
+            self.body.append(_Stack(config, observation_size, generators))
         else:
-            kinds = config.encoder.split("+")
-            self.recurrent.append(_RECURRENT[kinds[0]](observation_size, width, batch_first=True))
-            for _ in range(config.layers - 1):
-                self.recurrent.append(_RECURRENT[kinds[-1]](width, width, batch_first=True))
+            self.body.append(_Registered(config, observation_size, seeds))
         if config.dense:
-            self.dense.extend([nn.Linear(width, width), nn.ReLU(), nn.LayerNorm(width)])
+            self.body.extend([Linear(generators, width, width), nn.ReLU(inplace=True)])
+            self.body.append(LayerNorm(len(seeds), width))
+        self._head_kind = config.head
         # A dueling head's first output is V, and the others are A.
-        self.head = nn.Linear(width, actions + (config.head != "plain"))
+        self.head = Linear(generators, width, actions + (config.head != "plain"))
+        self.eval()  # dropout in a registered encoder would draw from torch's global generator
+
+    def show(self, replicas: Tensor, observations: Tensor) -> None:
+        """Observations of random play, and whose each is."""
+        if isinstance(first := self.body[0], Standardise):
+            first.show(replicas, observations)
 
     def forward(self, windows: Tensor) -> Tensor:
-        """From [batch, history, size] to [batch, actions]. Recurrent layers start from zero."""
-        for layer in self.recurrent:
-            windows = layer(windows)[0]
-        features = windows[:, -1] if self.recurrent else windows.flatten(1)
-        outputs: Tensor = self.head(self.dense(features))
-        if self.config.head == "plain":
+        outputs: Tensor = self.head(self.body(windows))
+        if self._head_kind == "plain":
             return outputs
-        value, advantages = outputs[:, :1], outputs[:, 1:]
-        if self.config.head == "dueling":
-            value = value - advantages.mean(dim=1, keepdim=True)
+        value, advantages = outputs.split_with_sizes([1, self.actions], dim=2)
+        if self._head_kind == "dueling":
+            value = value - advantages.mean(dim=2, keepdim=True)
         return value + advantages
 
-    def best_actions(self, windows: Observations) -> Actions:
-        """From [worlds, agents, history, size] to [worlds, agents]."""
-        with torch.inference_mode(), torch_threads(self.config.threads):
-            values = self(torch.from_numpy(windows).flatten(0, 1))
-        best: Actions = values.numpy().argmax(axis=1).reshape(windows.shape[:2])
-        return best
+
+class _Stack(nn.Module):
+    """Recurrent layers, and the last one's final state."""
+
+    def __init__(
+        self, config: Config, observation_size: int, generators: Sequence[Generator]
+    ) -> None:
+        super().__init__()
+        kinds, width = config.encoder.split("+"), config.width
+        self.layers = nn.Sequential(RECURRENT[kinds[0]](generators, observation_size, width))
+        for _ in range(config.layers - 1):
+            self.layers.append(RECURRENT[kinds[-1]](generators, width, width))
+
+    def forward(self, windows: Tensor) -> Tensor:
+        states: list[Tensor] = self.layers(windows.permute(2, 0, 3, 1).unbind())
+        return states[-1].transpose(1, 2)
+
+
+class _Registered(Replicated):
+    """Another package's encoder, built once for each replica."""
+
+    def __init__(self, config: Config, observation_size: int, seeds: Sequence[int]) -> None:
+        super().__init__()
+        entry, given = registered()[config.encoder], (2, config.history, observation_size)
+        name = f"The network {entry.name!r} ({entry.value})"
+        self.copies = nn.ModuleList()
+        factory = load(entry)
+        with users_code(f"{name} failed"):
+            for seed in seeds:
+                with torch.random.fork_rng(devices=[]):
+                    torch.default_generator.manual_seed(seed)
+                    self.copies.append(factory(observation_size, config.history, config.width))
+            with torch.no_grad():
+                shapes = {tuple(copy.eval()(torch.zeros(given)).shape) for copy in self.copies}
+        if shapes != {(2, config.width)}:
+            raise InputError(
+                f"{name} turns windows of shape {given} into {shapes.pop()}, not into "
+                f"{(2, config.width)}. It must give `width` features for each window."
+            )
+
+    def forward(self, windows: Tensor) -> Tensor:
+        return torch.stack([copy(windows[index]) for index, copy in enumerate(self.copies)])
+
+    def keep_only(self, replica: int) -> None:
+        self.copies = nn.ModuleList([self.copies[replica]])

@@ -1,59 +1,37 @@
-"""Replay memory: a ring of transitions, each of one agent, allocated once."""
-
-from typing import NamedTuple
+"""Replay memory: for each replica a ring of entries, allocated once."""
 
 import numpy as np
-import torch
-from torch import Tensor, nn
+from numpy.typing import NDArray
+from torch import nn
 
-from v2xgym.errors import SettingError
-
-MAX_BYTES = 16 << 30
-
-
-class Transitions(NamedTuple):
-    observations: Tensor
-    """[n, history + 1, size]: the window before the action, then the observation after it."""
-    actions: Tensor
-    rewards: Tensor
-    continues: Tensor
-    """0 where the agent has no future, and 1 elsewhere, also where time merely ran out."""
+from v2xgym.agents.learner import Array, check_memory, share_buffers
 
 
 class Replay(nn.Module):
-    """A module, so that its contents are saved with the learner's weights."""
+    """A module, so that its contents are saved with the learner's weights.
 
-    added: Tensor
+    An entry is `group` rows that are kept and sampled together: one agent's, or all agents'.
+    """
 
-    def __init__(self, capacity: int, history: int, observation_size: int) -> None:
+    def __init__(self, replicas: int, capacity: int, group: int, row_size: int) -> None:
         super().__init__()
-        size = capacity * (4 * (history + 1) * observation_size + 16)
-        if size > MAX_BYTES:
-            raise SettingError(
-                f"The replay memory would take {size >> 30} GiB, and the limit is "
-                f"{MAX_BYTES >> 30}. Lower replay_size or history."
-            )
+        size = 4 * replicas * capacity * group * row_size
+        check_memory("The replay memory", size, "Lower replay_size, history or replicas.")
         self._capacity = capacity
-        self._columns = Transitions(
-            observations=torch.zeros(capacity, history + 1, observation_size),
-            actions=torch.zeros(capacity, dtype=torch.int64),
-            rewards=torch.zeros(capacity),
-            continues=torch.zeros(capacity),
-        )
-        for name, column in self._columns._asdict().items():
-            self.register_buffer(name, column)
-        self.register_buffer("added", torch.tensor(0))
+        self._entries = np.zeros((replicas * capacity, group, row_size), np.float32)
+        self._added = np.zeros(replicas, np.int64)
+        self._starts = np.arange(replicas) * capacity
+        share_buffers(self, {"entries": self._entries, "added": self._added})
 
-    def __len__(self) -> int:
-        return min(int(self.added), self._capacity)
+    def add(self, replicas: NDArray[np.int64], entries: NDArray[np.float32]) -> None:
+        """`replicas` says whose each entry is, in rising order."""
+        counts = np.bincount(replicas, minlength=len(self._added))
+        self._added += counts
+        places = (self._added - counts.cumsum())[replicas] + np.arange(len(replicas))
+        self._entries[self._starts[replicas] + places % self._capacity] = entries
 
-    def add(self, transitions: Transitions) -> None:
-        count = min(len(transitions.actions), self._capacity)
-        rows = (self.added + torch.arange(count)) % self._capacity
-        for column, new in zip(self._columns, transitions, strict=True):
-            column.index_copy_(0, rows, new[:count].to(column.dtype))
-        self.added += count
-
-    def sample(self, count: int, generator: np.random.Generator) -> Transitions:
-        rows = torch.from_numpy(generator.integers(len(self), size=count))
-        return Transitions(*(column.index_select(0, rows) for column in self._columns))
+    def sample(self, draws: Array) -> NDArray[np.float32]:
+        """An entry for each uniform draw, as [replicas, rows, row]. An empty ring gives zeros."""
+        held = np.minimum(self._added, self._capacity)
+        places = (draws * held[:, None]).astype(np.int64) + self._starts[:, None]
+        return self._entries.take(places, axis=0).reshape(len(draws), -1, self._entries.shape[2])

@@ -1,0 +1,41 @@
+"""Ctrl-C and SIGTERM as exceptions that can be held back while a state is half changed."""
+
+import signal
+import threading
+from types import FrameType
+from typing import Any, Self
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+class Interrupts:
+    """Inside `with`, Ctrl-C raises `KeyboardInterrupt` and SIGTERM raises `SystemExit(143)`."""
+
+    def __init__(self) -> None:
+        self._held = False
+        self._waiting: list[BaseException] = []
+        self._handlers: dict[int, Any] = {}
+
+    def __enter__(self) -> Self:
+        if threading.current_thread() is threading.main_thread():
+            self._handlers = {number: signal.signal(number, self._arrive) for number in _SIGNALS}
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
+
+    def hold(self) -> None:
+        self._held = True
+
+    def release(self) -> None:
+        self._held = False
+        if self._waiting:
+            raise self._waiting.pop()
+
+    def _arrive(self, number: int, frame: FrameType | None) -> None:
+        self._waiting = [
+            KeyboardInterrupt() if number == signal.SIGINT else SystemExit(128 + number)
+        ]
+        if not self._held:
+            self.release()
