@@ -6,8 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from v2xgym.cli import main
-
 SHORT = "--set episode_steps=30"
 TINY = "--learner steps=40 --learner random_steps=5 --learner width=8 --learner worlds=4"
 POLICIES = """
@@ -22,38 +20,25 @@ class FirstOnly:
         self.steps += 1
         return answer(observations) ^ (self.steps > 10)
 
+def values(observations):
+    print("This must not spoil the JSON.")
+    return np.column_stack([1 - observations[:, 0], observations[:, 0]])
+
 too_many = lambda observations: [0, 0, 0]
 nan = lambda observations: [np.nan]
 too_high = lambda observations: [9]
 broken = lambda observations: 1 / 0
+fractions = lambda observations: [0.0]
+pair = lambda observations: (np.zeros(1, int), None)
+nothing = lambda observations: None
+leaves = lambda observations: exit(0)
 number = 3
 """
 
 
 @pytest.fixture(autouse=True)
-def _in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    (tmp_path / "my_policies.py").write_text(POLICIES)
-    yield
-    sys.modules.pop("my_policies", None)
-
-
-@pytest.fixture
-def v2xgym(capsys):
-    """Runs a command line. Gives its JSON, its text, or its error message."""
-
-    def command(line, status=0):
-        with pytest.raises(SystemExit) as stopped:
-            main(line.split(" "))
-        out, err = capsys.readouterr()
-        assert stopped.value.code == status, err
-        if status:
-            assert not out
-            return err
-        return json.loads(out) if "--json" in line else out
-
-    return command
+def _policies(workdir):
+    Path("my_policies.py").write_text(POLICIES)
 
 
 @pytest.mark.parametrize(
@@ -86,7 +71,7 @@ def test_run_reports_what_it_simulated_and_repeats_from_its_seed(v2xgym):
     assert "prr_by_distance" in v2xgym(f"run sidelink {SHORT}")
 
 
-@pytest.mark.parametrize(("name", "reward"), [("answer", 1), ("FirstOnly", 5 / 25)])
+@pytest.mark.parametrize(("name", "reward"), [("answer", 1), ("values", 1), ("FirstOnly", 5 / 25)])
 def test_a_users_function_or_class_is_a_policy(v2xgym, name, reward):
     result = v2xgym(f"run echo --policy my_policies:{name} {SHORT} --episodes 3 --json")
     assert result["metrics"]["reward_per_step"] == pytest.approx(reward)
@@ -136,8 +121,13 @@ def test_the_demo_runs_from_training_to_report(v2xgym):
         ("run echo --policy nowhere:f", "No module named 'nowhere'"),
         ("run echo --policy my_policies:number", "function or a class, not int"),
         ("run echo --policy my_policies:too_many", "(3,), but the scenario takes integers of"),
-        ("run echo --policy my_policies:nan", "returned float64"),
-        ("run echo --policy my_policies:too_high", "9"),
+        ("run echo --policy my_policies:nan", "NaN for agent 0, but the scenario takes integers"),
+        ("run echo --policy my_policies:fractions", "float64 of shape (1,), but the scenario"),
+        ("run echo --policy my_policies:pair", "Return the actions alone"),
+        ("run echo --policy my_policies:nothing", "object of shape (), but the scenario"),
+        ("run echo --policy my_policies:leaves", "SystemExit"),
+        ("run echo --policy ./my_policies.py:answer", "write my_policies:answer"),
+        ("run echo --policy my_policies:too_high", "action 9 for agent 0, but the scenario"),
         ("run echo --policy my_policies:broken", "my_policies.py, line"),
         ("run echo --out my_policies.py", "Cannot use"),
         ("run echo --policy \x1b[31m/", "\\x1b[31m"),
@@ -151,6 +141,19 @@ def test_the_demo_runs_from_training_to_report(v2xgym):
         ("validate my_policies:answer", "--scenario"),
         ("validate random --scenario echo --phy ful", "one of ideal, fast, full"),
         ("validate random --scenario echo --baseline sps", "Unknown baseline"),
+        ("validate my_policies:nan --scenario echo", "NaN"),
+        ("validate random --scenario sidelink --density 0", "With density_per_km=0: "),
+        ("validate random --scenario echo --vary agents", "KEY=VALUE"),
+        ("validate random --scenario echo --vary phy=fast,full", "its own --phy"),
+        ("validate random --scenario sidelink --trace lost.xml", "No such file"),
+        ("validate random --scenario sidelink --require prr", "quote it"),
+        ("validate random --scenario sidelink --require prr>=0,9", "Cannot read"),
+        ("validate random --scenario sidelink --require pr>1", "Did you mean 'prr'?"),
+        ("validate random --scenario sidelink --require prr>nan", "neither a number nor"),
+        ("validate random --scenario sidelink --require latency_p99_ms<sps", "with a number"),
+        ("validate random --scenario sidelink --require prr.low>0 --episodes 2", "--episodes 5"),
+        ("run echo --packets", "no record of packets"),
+        ("run sidelink --phy full --pcap", "Use --packets"),
         ("demo --learner width=0", "width"),
         ("demo --set phy=slow", "one of ideal, fast, full"),
     ],

@@ -23,7 +23,8 @@ MacConfig::MacConfig(Settings& settings, Interface& interface, const Propagation
       sps(settings, pool),
       delivery(settings, interface, propagation.cutoff),
       medium{interface.fidelity, propagation,         transceiver,
-             pool.band,          IdealRule::kNearest, delivery.range} {}
+             pool.band,          IdealRule::kNearest, delivery.range},
+      packets(PacketLog::Declare(interface)) {}
 
 SidelinkMac::SidelinkMac(const MacConfig& config, Mobility& mobility, const Episode& episode,
                          bool senseEnergy, Listener listener)
@@ -32,6 +33,7 @@ SidelinkMac::SidelinkMac(const MacConfig& config, Mobility& mobility, const Epis
       m_listener(std::move(listener)),
       m_medium(Medium::Create(config.medium, mobility, episode.seed)),
       m_delivery(config.delivery, mobility.Count(), config.pool.band.Seconds(1), episode.tally),
+      m_log(episode, config.packets),
       m_chosen(config.pool, config.attempts, config.traffic.Periodic(), mobility.Count(),
                episode.seed),
       m_resources(m_chosen.Resources().begin(), m_chosen.Resources().end()),
@@ -197,6 +199,9 @@ void SidelinkMac::Account(int sender, int64_t slot, const Reception& reception) 
         whole.outcome = m_packetOutcomes;
     }
     m_delivery.CountPacket(sender, slot, whole);
+    m_log.Add(
+        {sender, m_resources[sender], m_stations[sender].attempt, m_config.pool.band.Seconds(slot)},
+        whole);
 }
 
 }  // namespace v2xgym

@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "radio/medium/packet_log.h"
 #include "radio/sidelink/chosen_resource.h"
 #include "radio/sidelink/delivery.h"
 #include "radio/sidelink/mode2.h"
@@ -25,6 +26,7 @@ struct MacConfig {
     SpsConfig sps;
     DeliveryMetrics delivery;
     MediumConfig medium;
+    int packets;
 };
 
 class SidelinkMac {
@@ -78,6 +80,7 @@ class SidelinkMac {
     Listener m_listener;
     std::unique_ptr<Medium> m_medium;
     DeliveryCounter m_delivery;
+    PacketLog m_log;
     std::unique_ptr<EnergySensing> m_energy;
     ChosenResource m_chosen;
     std::unique_ptr<RssiSps> m_rssiSps;

@@ -9,6 +9,7 @@
 
 #include "core/registry.h"
 #include "radio/medium/medium.h"
+#include "radio/medium/packet_log.h"
 #include "scenarios/channel_allocation/cell.h"
 #include "scenarios/channel_allocation/fairness.h"
 
@@ -66,7 +67,8 @@ class ChannelAllocation : public Scenario {
               resource(interface.AddMeasurement(
                   {"resource", "", "Its last channel, from 0; -1 if silent", {cell.links}})),
               sinr(interface.AddMeasurement(
-                  {"sinr", "", "Linear SINR at its receiver; 0 if not measured", {cell.links}})) {
+                  {"sinr", "", "Linear SINR at its receiver; 0 if not measured", {cell.links}})),
+              packets(PacketLog::Declare(interface)) {
             interface.agents = cell.links;
             interface.agentName = "link";
             interface.observationSize = (2 * cell.channels) + 2;
@@ -81,7 +83,7 @@ class ChannelAllocation : public Scenario {
         bool sharedReward;
         MetricId collisionRate, idleRate, successRate, v2iRate;
         FairnessMetrics fairness;
-        int position, resource, sinr;
+        int position, resource, sinr, packets;
     };
 
     ChannelAllocation(const Config& config, const Episode& episode)
@@ -91,7 +93,8 @@ class ChannelAllocation : public Scenario {
           m_medium(Medium::Create(config.medium, m_cell, episode.seed)),
           m_links(config.cell.links),
           m_users(config.cell.channels + 1),
-          m_fairness(config.cell.links) {
+          m_fairness(config.cell.links),
+          m_log(episode, config.packets) {
         // Links that share a network and a history would act alike for ever, so each starts with a
         // random previous action.
         Random random(episode.seed, "actions");
@@ -204,6 +207,9 @@ class ChannelAllocation : public Scenario {
         if (v2v) {
             m_links[sender].acknowledged = reached && reception.outcome[link] == kDelivered;
             m_links[sender].sinr = sinr;
+            m_log.Add(
+                {sender, m_links[sender].action - 1, 1, m_config.medium.band.Seconds(m_slot - 1)},
+                cell.ReceiverOf(sender), reception, link);
         } else {
             m_tally.Add(m_config.v2iRate,
                         m_config.medium.band.SubchannelHz() * std::log2(1.0 + sinr) / 1e6);
@@ -218,6 +224,7 @@ class ChannelAllocation : public Scenario {
     std::vector<int> m_users;  ///< by action
     std::vector<Transmission> m_onAir;
     Fairness m_fairness;
+    PacketLog m_log;
     int64_t m_slot = 0;
 };
 

@@ -12,6 +12,7 @@ from v2xgym.report.tables import format_estimate
 from v2xgym.studies.evaluation import Evaluation, metric_table
 from v2xgym.studies.folders import claim_folder
 from v2xgym.studies.policies import find_candidate
+from v2xgym.studies.recording import Recording
 from v2xgym.studies.rollout import episode_seeds, evaluate, prepare
 
 
@@ -19,13 +20,22 @@ def run(
     scenario: options.Scenario,
     policy: Annotated[
         str,
-        typer.Option(metavar="P", help="A rule of the scenario, a run folder or module:callable."),
+        typer.Option(metavar="P", help="A rule, a run folder, an .onnx file or module:callable."),
     ] = "random",
     phy: options.Phy = None,
     preset: options.Preset = None,
     assignments: options.Assignments = None,
     seed: options.Seed = 0,
     episodes: options.Episodes = 1,
+    packets: Annotated[
+        bool, typer.Option("--packets", help="Save each packet's fate as packets.csv.")
+    ] = False,
+    pcap: Annotated[
+        bool, typer.Option("--pcap", help="Save ns-3's pcap files, where the scenario has them.")
+    ] = False,
+    animation: Annotated[
+        bool, typer.Option("--animation", help="Save the first episode's start as animation.gif.")
+    ] = False,
     out: options.Out = None,
     json: options.Json = False,
 ) -> None:
@@ -33,10 +43,14 @@ def run(
     settings = options.read_settings(assignments, phy=phy, preset=preset)
     candidate = find_candidate(policy, scenario, settings)
     setup, seeds = prepare(candidate.setup, candidate.policy), episode_seeds(seed, episodes)
-    if out:
-        claim_folder(out, scenario)
+    recording = Recording(setup, packets, pcap, animation)
+    folder = claim_folder(out, scenario) if out or recording.names else None
     with progress_bars() as progress:
-        evaluation = evaluate(setup, candidate.policy, seeds, progress)
+        if folder and recording.names:
+            evaluation = recording.run(candidate.policy, seeds, folder, progress)
+        else:
+            evaluation = evaluate(setup, candidate.policy, seeds, progress)
+    files = [str(folder.absolute() / name) for name in recording.names if folder]
     result = {
         "scenario": scenario,
         "policy": policy,
@@ -47,13 +61,16 @@ def run(
         "intervals": evaluation.intervals,
         "simulated_seconds": evaluation.simulated_seconds,
         "wall_seconds": evaluation.wall_seconds,
+        "files": files,
     }
     if json:
         print_json(result)
     else:
         _show(policy, evaluation)
-    if out:
-        write_json(out / "results.json", {"format": 1} | result)
+        for file in files:
+            say(f"Saved: {file}")
+    if folder:
+        write_json(folder / "results.json", {"format": 1} | result)
 
 
 def _show(policy: str, evaluation: Evaluation) -> None:

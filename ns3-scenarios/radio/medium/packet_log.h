@@ -1,0 +1,63 @@
+// The measurement `packets` of the scenarios on the broadcast medium.
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <limits>
+
+#include "core/scenario.h"
+#include "radio/medium/medium.h"
+
+namespace v2xgym {
+
+class PacketLog {
+  public:
+    struct Packet {
+        int sender;
+        int resource;
+        int attempts;
+        double seconds;  ///< when the slot of its last attempt began
+    };
+
+    static int Declare(Interface& interface) {
+        constexpr int kWholeColumns = 5;
+        return interface.AddTable(
+            "packets",
+            "Each packet at each receiver. The outcome is 0 if delivered; else 1 for half duplex, "
+            "2 for sensitivity, 3 for noise, 4 for a collision",
+            {"sender", "receiver", "resource", "attempts", "outcome", "time_s", "distance_m",
+             "sinr_db"},
+            kWholeColumns);
+    }
+
+    PacketLog(const Episode& episode, int table)
+        : m_rows(episode.Wants(table) ? &episode.tables[table] : nullptr) {}
+
+    /// A broadcast, at every vehicle within the cut-off.
+    void Add(const Packet& packet, const Reception& reception) {
+        for (size_t link = 0; m_rows != nullptr && link < reception.outcome.size(); ++link) {
+            if (reception.outcome[link] != kNoLink) {
+                Add(packet, reception.receivers[link], reception, link);
+            }
+        }
+    }
+
+    /// A packet at one receiver. If that is beyond the cut-off, `link` is past the reception's end.
+    void Add(const Packet& packet, int receiver, const Reception& reception, size_t link) {
+        if (m_rows == nullptr) {
+            return;
+        }
+        constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
+        const bool reached = link < reception.outcome.size();
+        const double sinr = reached ? reception.sinr[link] : 0;
+        m_rows->Add(packet.sender, receiver, packet.resource, packet.attempts,
+                    reached ? reception.outcome[link] : kTooWeak, packet.seconds,
+                    reached ? reception.distance[link] : kUnknown,
+                    sinr > 0 ? 10 * std::log10(sinr) : kUnknown);
+    }
+
+  private:
+    Rows* m_rows;
+};
+
+}  // namespace v2xgym

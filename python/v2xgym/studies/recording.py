@@ -1,0 +1,129 @@
+"""Runs episodes one at a time, and saves their packets, their pcap files or an animation."""
+
+import contextlib
+import io
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from v2xgym.agents.policy import Policy
+from v2xgym.bridge.interface import Measurement
+from v2xgym.bridge.rows import Rows
+from v2xgym.envs.picture import Frame
+from v2xgym.envs.worlds import METADATA
+from v2xgym.errors import SettingError
+from v2xgym.report.files import write_bytes
+from v2xgym.studies.evaluation import Evaluation
+from v2xgym.studies.progress import Progress, silent
+from v2xgym.studies.rollout import prepare, watch
+from v2xgym.studies.setup import Setup
+
+MAX_FRAMES = 300
+PCAP_VARIABLE = "V2XGYM_PCAP_DIR"
+
+
+@dataclass(frozen=True)
+class Recording:
+    """What to save. Making one checks that the scenario offers it."""
+
+    setup: Setup
+    packets: bool = False
+    pcap: bool = False
+    animation: bool = False
+
+    def __post_init__(self) -> None:
+        scenario = self.setup.scenario
+        if self.packets and not self._table:
+            raise SettingError(f"{scenario} keeps no record of packets. Leave out --packets.")
+        if self.pcap and not self.setup.interface.pcap:
+            raise SettingError(
+                f"{scenario} writes no pcap at phy={self.setup.phy}. That takes ns-3's IP stack, "
+                "which offloading and network-selection have at phy=full."
+                + (" Use --packets for a table of the packets." if self._table else "")
+            )
+
+    @property
+    def names(self) -> list[str]:
+        """Of what it writes into its folder."""
+        wanted = {"packets.csv": self.packets, "pcap": self.pcap, "animation.gif": self.animation}
+        return [name for name, is_wanted in wanted.items() if is_wanted]
+
+    def run(
+        self, policy: Policy, seeds: Sequence[int], folder: Path, progress: Progress = silent
+    ) -> Evaluation:
+        """The same result as `evaluate`. The animation shows the start of the first episode."""
+        setup = prepare(self.setup, policy)
+        steps, tallies, wall_seconds = setup.episode_steps, [], 0.0
+        measurements = ["packets"] if self.packets else []
+        frames: list[Frame] = []
+        with self._packet_writer(folder / "packets.csv") as write_packets:
+            for index, seed in enumerate(seeds):
+                drawn = self.animation and index == 0
+                mode = "rgb_array" if drawn else None
+                episode = watch(setup, policy, seed, measurements, render_mode=mode)
+                with contextlib.closing(episode), self._pcap_into(folder / "pcap" / f"seed-{seed}"):
+                    next(episode)
+                    started = time.perf_counter()
+                    for step, (env, info) in enumerate(episode, 1):
+                        progress("Simulating", index * steps + step, len(seeds) * steps)
+                        write_packets(seed, info)
+                        if drawn and len(frames) < MAX_FRAMES:
+                            frames += env.render()
+                        if "tally" in info:
+                            tallies.append(info["tally"][0])
+                            wall_seconds += time.perf_counter() - started
+        if frames:
+            _write_gif(folder / "animation.gif", frames)
+        return Evaluation(setup, seeds, np.array(tallies), wall_seconds)
+
+    @property
+    def _table(self) -> Measurement | None:
+        offered = self.setup.interface.measurements
+        return next((m for m in offered if m.name == "packets" and m.columns), None)
+
+    @contextlib.contextmanager
+    def _packet_writer(self, path: Path) -> Iterator[Callable[[int, dict[str, Any]], object]]:
+        """Rows go to the disk step by step. The file gets its name only when it is whole."""
+        if not (self.packets and (table := self._table)):
+            yield lambda seed, info: None
+            return
+        reals = len(table.columns) - table.whole_columns
+        cells = ",".join(["%d"] * table.whole_columns + ["%.10g"] * reals)
+
+        def lines(seed: int, rows: Rows) -> str:
+            return "".join(map(f"{seed},{cells}\n".__mod__, rows)).replace("nan", "")
+
+        partial = path.with_name(f"{path.name}.partial")
+        with partial.open("w") as file:
+            file.write(",".join(["seed", *table.columns]) + "\n")
+            yield lambda seed, info: file.write(lines(seed, info["packets"][0]))
+        partial.rename(path)
+
+    @contextlib.contextmanager
+    def _pcap_into(self, folder: Path) -> Iterator[None]:
+        """A simulator that starts meanwhile inherits the variable."""
+        if not self.pcap:
+            yield
+            return
+        folder.mkdir(parents=True)
+        before = os.environ.get(PCAP_VARIABLE)
+        os.environ[PCAP_VARIABLE] = str(folder.absolute())
+        try:
+            yield
+        finally:
+            del os.environ[PCAP_VARIABLE]
+            os.environ.update({} if before is None else {PCAP_VARIABLE: before})
+
+
+def _write_gif(path: Path, frames: Sequence[Frame]) -> None:
+    from PIL import Image
+
+    first, *others = (Image.fromarray(f).quantize(method=Image.Quantize.FASTOCTREE) for f in frames)
+    content, milliseconds = io.BytesIO(), 1000 / METADATA["render_fps"]
+    first.save(content, "GIF", save_all=True, append_images=others, duration=milliseconds, loop=0)
+    write_bytes(path, content.getvalue())

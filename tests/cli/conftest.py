@@ -1,0 +1,69 @@
+import json
+import shlex
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from v2xgym.cli import main
+
+
+@pytest.fixture
+def workdir(tmp_path, monkeypatch):
+    """An empty working folder. The modules that are imported from it are forgotten afterwards."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # a test may edit a module within a second
+    yield tmp_path
+    for name, module in list(sys.modules.items()):
+        if Path(getattr(module, "__dict__", {}).get("__file__") or "/").is_relative_to(tmp_path):
+            del sys.modules[name]
+
+
+@pytest.fixture
+def v2xgym(capsys, workdir):
+    """Runs a command line. Gives its JSON, its text or, if it printed neither, its error."""
+
+    def command(line, status=0):
+        with pytest.raises(SystemExit) as stopped:
+            main(shlex.split(line))
+        out, err = capsys.readouterr()
+        assert stopped.value.code == status, err
+        if status == 2:
+            assert not out
+        return json.loads(out) if out and "--json" in line else out or err
+
+    return command
+
+
+@pytest.fixture
+def trace(workdir):
+    """Four vehicles that stand in a row for 4 s, as parked.xml."""
+    cars = "".join(f'<vehicle id="v{n}" x="{n * 30}" y="0"/>' for n in range(4))
+    steps = "".join(f'<timestep time="{time}">{cars}</timestep>' for time in range(5))
+    Path("parked.xml").write_text(f"<fcd-export>{steps}</fcd-export>")
+
+
+@pytest.fixture(scope="module")
+def ray_cluster():
+    """Two nodes of one core on loopback, which contact nothing outside."""
+    with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # keeps it to 127.0.0.1
+        patch.setenv("RAY_TMPDIR", folder)
+        patch.setenv("RAY_memory_monitor_refresh_ms", "0")
+        pytest.importorskip("ray")
+        from ray._private.node import Node
+        from ray.cluster_utils import Cluster
+
+        # Even with statistics and dashboard off, this process asks which cloud it is running in.
+        patch.setattr(Node, "start_api_server", lambda *_, **__: None)
+        cluster = Cluster()
+        try:
+            cluster.add_node(include_dashboard=False, no_monitor=True)
+            cluster.add_node()
+            yield cluster
+        finally:
+            cluster.shutdown()
