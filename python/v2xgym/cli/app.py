@@ -10,6 +10,7 @@ import typer
 
 from v2xgym.cli.bench import bench
 from v2xgym.cli.describe import describe, list_
+from v2xgym.cli.export import export
 from v2xgym.cli.new_scenario import new_scenario
 from v2xgym.cli.output import note
 from v2xgym.cli.reproduce import reproduce
@@ -35,6 +36,7 @@ app.command()(describe)
 app.command()(run)
 app.command()(train)
 app.command()(validate)
+app.command()(export)
 app.command()(reproduce)
 app.command()(sweep)
 app.command()(serve)
