@@ -1,5 +1,79 @@
-"""`v2xgym sweep`."""
+"""`sweep`: settings x policies x seeds, from a TOML file."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from v2xgym.cli import options
+from v2xgym.cli.output import note, print_json, print_table, progress_bars, say
+from v2xgym.studies.folders import DEFAULT_PARENT
+
+MAX_JOBS = 10_000
 
 
-def sweep() -> None:
-    raise NotImplementedError
+def sweep(
+    file: Annotated[Path, typer.Argument(help="A TOML file: scenario, policies, seeds, settings.")],
+    ray: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Run on the Ray cluster at HOST:PORT, or `auto`."),
+    ] = None,
+    jobs: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=1, max=MAX_JOBS, help="Trials at once.  [default: all cores]"
+        ),
+    ] = None,
+    check: Annotated[bool, typer.Option("--check", help="Check the file; run nothing.")] = False,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="A new folder, or a sweep's to resume.  [default: runs/sweep-NAME]"
+        ),
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Run settings x policies x seeds on local cores or a Ray cluster."""
+    from v2xgym.studies.sweep.cluster import check_address
+    from v2xgym.studies.sweep.driver import run_missing
+    from v2xgym.studies.sweep.file import read_sweep
+    from v2xgym.studies.sweep.journal import open_journal
+    from v2xgym.studies.sweep.plan import Plan, point_name
+    from v2xgym.studies.sweep.results import Results
+
+    plan = Plan(read_sweep(file))
+    trials = len(plan.cells) * len(plan.file.seeds)
+    if plan.inherited:
+        note(f"All policies run with the saved ones' {point_name(plan.inherited)}.")
+    if check:
+        print_json({"trials": trials}) if json else say(f"{file} is sound: {trials} trials.")
+        return
+    if ray is not None:
+        check_address(ray)
+    folder = out or DEFAULT_PARENT / f"sweep-{file.stem}"
+    with open_journal(folder) as journal, progress_bars() as progress:
+        try:
+            ran = run_missing(plan, journal, folder, ray, jobs, progress)
+        except KeyboardInterrupt:
+            note(f"Finished trials are kept in {folder}. The same command goes on from there.")
+            raise
+        progress("Writing the report", 0, 1)
+        from v2xgym.studies.sweep.report import TABLE, write_sweep  # imports matplotlib
+
+        results = Results(plan, journal.outcomes)
+        report = write_sweep(folder, results).absolute()
+    table, failed = report.with_name(TABLE), len(results.failures)
+    if json:
+        counts = {"trials": trials, "ran": ran, "failed": failed}
+        print_json(
+            {"report": str(report), "table": str(table), **counts, "results": results.to_json()}
+        )
+    else:
+        print_table(*results.overview())
+        say(f"Trials: {trials}, of which {ran} ran now.\nTable: {table}\nReport: {report}")
+    if failed:
+        cell, seed, outcome = results.failures[0]
+        first = point_name({"policy": cell.policy, **cell.point, "seed": seed})
+        note(f"{failed} of {trials} trials failed, and the same command tries them again.")
+        note(f"The first, {first}: {outcome.error}")
+        raise typer.Exit(1)

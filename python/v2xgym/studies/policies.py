@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -35,15 +35,15 @@ class Source:
     kind: Literal["rule", "run", "onnx", "callable"]
     policy: Policy
     scenario: str
-    trained_with: Mapping[str, Value] = field(default_factory=dict)
-    """The settings that were given then."""
+    trained_with: Mapping[str, Value] | None = None
+    """The settings that were given then; None for a policy that does not say."""
     run: "RunFolder | None" = None
 
 
 def find_candidate(name: str, scenario: str | None, settings: Mapping[str, str]) -> Candidate:
     """A saved policy brings its scenario and settings, which `settings` override."""
     source = find_source(name, scenario)
-    setup = Setup(source.scenario, overridden(source.trained_with, settings))
+    setup = Setup(source.scenario, overridden(source.trained_with or {}, settings))
     return Candidate(source.policy, setup, source.run)
 
 

@@ -1,0 +1,1 @@
+"""Settings x policies x seeds, on local cores or a Ray cluster."""

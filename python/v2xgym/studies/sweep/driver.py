@@ -1,0 +1,53 @@
+"""Runs those trials of a plan for which its folder has no result yet."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from v2xgym.studies.progress import Progress, silent
+from v2xgym.studies.setup import cores
+from v2xgym.studies.sweep.cluster import Cluster
+from v2xgym.studies.sweep.journal import Journal
+from v2xgym.studies.sweep.plan import Plan
+from v2xgym.studies.sweep.pool import Pool
+from v2xgym.studies.sweep.trial import Trial
+
+
+def run_missing(
+    plan: Plan,
+    journal: Journal,
+    folder: Path,
+    ray: str | None = None,
+    jobs: int | None = None,
+    progress: Progress = silent,
+) -> int:
+    """Returns how many it ran. A trial that failed before is tried again."""
+    trials = plan.trials()
+    missing = [trial for trial in trials if not journal.has_result(trial.key)]
+    if not missing:
+        return 0
+    kept = len(trials) - len(missing)
+    task = f"Running {len(missing)} of {len(trials)} trials"
+    progress(task, kept, len(trials))
+    with (
+        plan.stage.written(folder.absolute() / "stage") as stage,
+        _executor(plan, missing, stage, ray, jobs) as executor,
+    ):
+        for done, outcome in enumerate(executor.run(missing), kept + 1):
+            journal.add(outcome)
+            progress(task, done, len(trials))
+    return len(missing)
+
+
+@contextlib.contextmanager
+def _executor(
+    plan: Plan, trials: Sequence[Trial], stage: Path, ray: str | None, jobs: int | None
+) -> Iterator[Pool | Cluster]:
+    timeout_s = plan.file.timeout_s
+    if ray is None:
+        with contextlib.closing(Pool(jobs or cores(), stage, plan.folder, timeout_s)) as pool:
+            yield pool
+        return
+    with contextlib.closing(Cluster(ray, jobs, stage, timeout_s)) as cluster:
+        cluster.check(list({trial.task.policy: trial.task for trial in trials}.values()))
+        yield cluster

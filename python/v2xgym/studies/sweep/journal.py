@@ -1,0 +1,54 @@
+"""A sweep's memory: one line of JSON for each trial that has ended. It is only ever added to."""
+
+import contextlib
+import fcntl
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import pydantic
+
+from v2xgym.errors import InputError
+from v2xgym.studies.folders import claim_folder
+from v2xgym.studies.sweep.trial import Outcome
+
+JOURNAL = "trials.jsonl"
+_OUTCOME = pydantic.TypeAdapter(Outcome)
+
+
+class Journal:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self.outcomes: dict[str, Outcome] = {}
+        """The latest for each key."""
+        file.seek(0)
+        line = b"\n"
+        for line in file:
+            with contextlib.suppress(pydantic.ValidationError):  # cut short: its trial runs again
+                outcome = _OUTCOME.validate_json(line)
+                self.outcomes[outcome.key] = outcome
+        if not line.endswith(b"\n"):
+            file.write(b"\n")
+
+    def has_result(self, key: str) -> bool:
+        return key in self.outcomes and self.outcomes[key].tally is not None
+
+    def add(self, outcome: Outcome) -> None:
+        self.outcomes[outcome.key] = outcome
+        self._file.write(json.dumps(outcome._asdict()).encode() + b"\n")
+        self._file.flush()
+
+
+@contextlib.contextmanager
+def open_journal(folder: Path) -> Iterator[Journal]:
+    """The folder must be new, empty or a sweep's, and is this process's alone meanwhile."""
+    path = folder / JOURNAL
+    if not path.is_file():
+        claim_folder(folder, "sweep")
+    with path.open("a+b") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise InputError(f"Another sweep is writing to {folder}.") from error
+        yield Journal(file)

@@ -1,0 +1,154 @@
+"""Turns a sweep file into trials, after checking every policy in every setup."""
+
+import contextlib
+import dataclasses
+import functools
+import itertools
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from v2xgym.bridge.interface import Value
+from v2xgym.bridge.settings import check_settings
+from v2xgym.report.tables import format_value
+from v2xgym.studies.policies import Source, find_source, overridden
+from v2xgym.studies.rollout import prepare
+from v2xgym.studies.setup import Setup
+from v2xgym.studies.sweep.file import Entry, SweepFile
+from v2xgym.studies.sweep.problems import Problems
+from v2xgym.studies.sweep.stage import Stage, digest
+from v2xgym.studies.sweep.trial import Task, Trial
+from v2xgym.traces import Trace, load_trace
+
+
+def point_name(point: Mapping[str, Value]) -> str:
+    return ", ".join(f"{key}={format_value(value)}" for key, value in point.items())
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One policy at one point of the grid."""
+
+    point: Mapping[str, Value]
+    """The values of the varied settings, as the file has them."""
+    policy: str
+    setup: Setup
+    task: Task
+    identity: str
+    """A digest of everything but the seed that decides a trial's result."""
+
+    def trial(self, seed: int) -> Trial:
+        return Trial(f"{self.identity}-{seed}", self.task, seed)
+
+
+class Plan:
+    """Making one runs nothing and writes nothing. Paths are taken from the file's folder."""
+
+    def __init__(self, file: SweepFile) -> None:
+        self.file, self.folder, self.stage = file, file.path.absolute().parent, Stage()
+        self._problems = Problems(file.path)
+        self._trace = functools.cache(self._stage_trace)
+        with contextlib.chdir(self.folder):
+            with self._problems.noted():
+                self.stage.keep_listed(file.files)
+            policies = list(self._find_policies())
+            self.inherited = self._inherit([(entry, source) for entry, source, *_ in policies])
+            """The settings with which saved policies were trained, where the file gives none."""
+            self.cells = list(self._cells(policies))
+        self._problems.raise_any()
+
+    def trials(self) -> list[Trial]:
+        """Seed by seed, so that an unfinished sweep has met the whole grid."""
+        trials = (cell.trial(seed) for seed in self.file.seeds for cell in self.cells)
+        return list({trial.key: trial for trial in trials}.values())
+
+    def _find_policies(self) -> Iterator[tuple[Entry, Source, str, str]]:
+        """Each with its name for a trial, and a digest of any code of the user's."""
+        for entry in self.file.policies:
+            with self._problems.noted():
+                source, name, code = find_source(entry.policy, self.file.scenario), entry.policy, ""
+                if source.kind == "run":
+                    name = self.stage.add_run(Path(name))
+                elif source.kind == "onnx":
+                    name = self.stage.add_onnx(Path(name))
+                elif source.kind == "callable":
+                    code = self.stage.keep_modules(name)
+                yield entry, source, name, code
+
+    def _inherit(self, policies: Sequence[tuple[Entry, Source]]) -> dict[str, Value]:
+        """They hold for every policy, or the comparison would be between different worlds."""
+        stated = {**self.file.fixed, **{key: values[0] for key, values in self.file.axes.items()}}
+        saved = [(e, s.trained_with) for e, s in policies if s.trained_with is not None]
+        inherited = {
+            key: value
+            for entry, given in saved
+            for key, value in overridden(given, stated).items()
+            if key not in stated and key not in entry.settings
+        }
+        if len(saved) > 1 and inherited:
+            with self._problems.noted():
+                self._require_agreement(inherited, saved)
+        return inherited
+
+    def _require_agreement(
+        self, keys: Iterable[str], saved: Sequence[tuple[Entry, Mapping[str, Value]]]
+    ) -> None:
+        trained = [(entry, self._setup(given).settings) for entry, given in saved]
+        for key in keys:
+            values = {e.name: each.get(key) for e, each in trained if key not in e.settings}
+            if len(set(values.values())) > 1:
+                listed = ", ".join(f"{format_value(v)} for {name}" for name, v in values.items())
+                self._problems.add(
+                    f"The policies were trained with different values of {key}: {listed}. "
+                    "Set it under [settings], or in each policy's own settings."
+                )
+
+    def _cells(self, policies: Sequence[tuple[Entry, Source, str, str]]) -> Iterator[Cell]:
+        file, release = self.file, version("v2xgym")
+        for key, values in ({k: [v] for k, v in file.fixed.items()} | dict(file.axes)).items():
+            for value in values:  # alone, so that one fault does not hide the next
+                with self._problems.noted():
+                    self._check_alone(key, value)
+        for values in itertools.product(*file.axes.values()):
+            point = dict(zip(file.axes, values, strict=True))
+            shared = overridden(self.inherited, {**file.fixed, **point})
+            for entry, source, name, code in policies:
+                with self._problems.noted(point_name({"policy": entry.name, **point})):
+                    given = overridden(shared, entry.settings)
+                    setup = prepare(self._setup(given), source.policy)
+                    task = self._task(setup, given, name, source.kind in ("run", "onnx"))
+                    layout = [dataclasses.astuple(metric) for metric in setup.interface.metrics]
+                    inputs = [release, file.scenario, name, code, task.files, layout]
+                    text = json.dumps(
+                        [*inputs, task.settings | setup.interface.settings], sort_keys=True
+                    )
+                    yield Cell(point, entry.name, setup, task, digest(text.encode()))
+
+    def _check_alone(self, key: str, value: Value) -> None:
+        declarations = Setup(self.file.scenario, {}).interface.declarations
+        if key == "trace":
+            self._trace(str(value))
+        elif any(s.name == key and s.kind != "table" for s in declarations):
+            check_settings({key: value}, (), declarations)
+
+    def _setup(self, given: Mapping[str, Value]) -> Setup:
+        traces = {"trace": self._trace(str(given["trace"]))[0]} if "trace" in given else {}
+        return Setup(self.file.scenario, {**given, **traces})
+
+    def _stage_trace(self, path: str) -> tuple[Trace, str]:
+        trace = load_trace(self.folder / path)
+        return trace, self.stage.add_trace(trace)
+
+    def _task(self, setup: Setup, given: Mapping[str, Value], policy: str, staged: bool) -> Task:
+        tables = [s.name for s in setup.interface.declarations if s.kind == "table"]
+        files = {
+            key: self._trace(str(path))[1]
+            if key == "trace"
+            else self.stage.add_file(Path(str(path)))
+            for key, path in given.items()
+            if key in tables
+        }
+        settings = {key: value for key, value in given.items() if key not in files}
+        return Task(setup.scenario, settings, files, policy, staged)

@@ -1,0 +1,64 @@
+"""A process that runs trials one after another, with ns-3 inside it. pool.py starts and ends it.
+
+Usage: python -m v2xgym.studies.sweep.runner STAGE REQUESTS REPLIES, the last two being FIFOs.
+"""
+
+import functools
+import json
+import os
+import sys
+import time
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import numpy as np
+
+from v2xgym.bridge.interface import Value
+from v2xgym.errors import Error
+from v2xgym.studies.policies import find_source
+from v2xgym.studies.rollout import evaluate, prepare
+from v2xgym.studies.setup import Setup
+from v2xgym.studies.sweep.trial import Outcome, Task
+from v2xgym.traces import Trace
+
+_LONGEST_ERROR = 2000
+_find_source = functools.lru_cache(32)(find_source)
+
+
+def main(stage: Path, requests_path: Path, replies_path: Path) -> None:
+    requests = Connection(os.open(requests_path, os.O_RDONLY), writable=False)
+    replies = Connection(os.open(replies_path, os.O_WRONLY), readable=False)
+    requests_path.unlink()
+    replies_path.unlink()
+    replies_path.parent.rmdir()
+    while True:
+        key, task, seed = json.loads(requests.recv_bytes())
+        started, tally, problem = time.perf_counter(), None, None
+        try:
+            tally = _play(stage, Task(*task), seed)
+        except Error as error:
+            problem = str(error)[:_LONGEST_ERROR]
+        except Exception as error:  # a user's `Policy` may raise anything
+            problem = f"{type(error).__name__}: {error}"[:_LONGEST_ERROR]
+        outcome = Outcome(key, tally, problem, round(time.perf_counter() - started, 4))
+        replies.send_bytes(json.dumps(outcome).encode())
+
+
+def _play(stage: Path, task: Task, seed: int | None) -> list[list[float]] | None:
+    settings: dict[str, Value | Trace] = dict(task.settings)
+    for key, name in task.files.items():
+        path = stage / name
+        settings[key] = Trace(path, [], np.load(path)) if key == "trace" else str(path)
+    setup = Setup(task.scenario, settings)
+    name = str(stage / task.policy) if task.staged else task.policy
+    policy = _find_source(name, task.scenario).policy
+    if seed is None:
+        prepare(setup, policy)
+        return None
+    evaluation = evaluate(setup, policy, [seed], transport="local")
+    tally: list[list[float]] = evaluation.tallies[0].tolist()
+    return tally
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

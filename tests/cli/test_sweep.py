@@ -1,0 +1,186 @@
+import csv
+import functools
+import json
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+GRID = """scenario = "sidelink"
+policies = ["sps", { policy = "random", name = "=$\\\\x$ <b>" }]
+seeds = 2
+[settings]
+episode_steps = 20
+vehicles = [4, 6]
+phy = ["fast", "full"]
+"""
+POLICIES = """
+import os, pathlib, time
+import numpy as np
+
+def good(observations):
+    return np.rint(observations[:, 0]).astype(int)
+
+def unless_mended(fault):
+    return lambda observations: good(observations) if os.path.exists("mended") else fault()
+
+def wait():
+    pathlib.Path("waiting.tmp").write_text(str(os.getpid()))
+    os.rename("waiting.tmp", "waiting")
+    time.sleep(1000)
+
+raises, crashes = unless_mended(lambda: 1 / 0), unless_mended(lambda: os.kill(os.getpid(), 9))
+hangs = unless_mended(wait)
+"""
+TINY = "--learner steps=20 --learner random_steps=5 --learner width=8 --learner worlds=2"
+
+
+def table(result):
+    return list(csv.DictReader(Path(result["table"]).read_text().splitlines()))
+
+
+def echo_sweep(*policies, more=""):
+    Path("mine.py").write_text(POLICIES)
+    names = json.dumps([f"mine:{name}" for name in policies])
+    Path("s.toml").write_text(f'scenario = "echo"\npolicies = {names}\nseeds = [3]\n{more}')
+
+
+def test_a_sweep_gives_what_run_gives_and_only_adds_what_is_missing(v2xgym):
+    Path("s.toml").write_text(GRID)
+    result = v2xgym("sweep s.toml --json --jobs 2")
+    rows = table(result)
+    assert (result["trials"], result["ran"], result["failed"], len(rows)) == (16, 16, 0, 16)
+    assert list(rows[0])[:5] == ["vehicles", "phy", "policy", "seed", "status"]
+    assert {row["policy"] for row in rows} == {"sps", "'=$\\x$ <b>"}
+    assert "<b>" not in Path(result["report"]).read_text()
+    line = "run sidelink --set episode_steps=20 --set vehicles=6 --phy full --json"
+    assert float(rows[-1]["prr"]) == v2xgym(f"{line} --seed 1")["metrics"]["prr"]
+    assert result["results"][-1]["metrics"] == v2xgym(f"{line} --episodes 2")["metrics"]
+
+    journal = Path("runs/sweep-s/trials.jsonl")
+    journal.write_bytes(journal.read_bytes()[:-20])  # as after a power cut
+    Path("s.toml").write_text(GRID.replace("[4, 6]", "[8, 4, 6]"), "utf-8-sig", newline="\r\n")
+    wider = v2xgym("sweep s.toml --json --jobs 1")
+    assert (wider["trials"], wider["ran"]) == (24, 8 + 1)
+    assert table(wider)[8:] == rows
+
+
+def test_failures_cost_only_their_own_trials_and_are_tried_again(v2xgym):
+    echo_sweep("raises", "crashes", "good")
+    result = v2xgym("sweep s.toml --json --jobs 1", 1)
+    raised, crashed, good = table(result)
+    assert (result["failed"], good["status"], good["reward_per_step"]) == (2, "ok", "1.0")
+    assert "ZeroDivisionError" in raised["error"]
+    assert "killed by signal 9" in crashed["error"]
+    assert "Failed trials" in Path(result["report"]).read_text()
+    Path("mended").touch()
+    assert v2xgym("sweep s.toml --json --jobs 1")["ran"] == 2
+    Path("mine.py").write_text(POLICIES + "# edited")
+    assert v2xgym("sweep s.toml --json --jobs 1")["ran"] == 3
+
+
+def test_a_trial_that_hangs_is_ended(v2xgym):
+    echo_sweep("hangs", more="timeout_s = 1")
+    (row,) = table(v2xgym("sweep s.toml --json", 1))
+    assert "did not finish within timeout_s, 1 s" in row["error"]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_an_ended_sweep_leaves_no_process_and_resumes(v2xgym, spawn, gone, ending):
+    echo_sweep("good", "hangs")
+    # A shell starts a background job, as the tests may be, with Ctrl-C ignored.
+    heed = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    driver = spawn(sys.executable, "-m", "v2xgym", "sweep", "s.toml", "--jobs", 1, preexec_fn=heed)
+    while not Path("waiting").exists():
+        assert driver.poll() is None, driver.stdout.read()
+        time.sleep(0.05)
+    assert "Another sweep" in v2xgym("sweep s.toml", 2)
+    os.kill(driver.pid, ending)
+    assert driver.wait(60) == (130 if ending == signal.SIGINT else -ending)
+    assert gone([int(Path("waiting").read_text())], 60)
+    Path("mended").touch()
+    assert v2xgym("sweep s.toml --json")["ran"] == 1
+    assert not Path("runs/sweep-s/stage").exists()
+
+
+def test_paths_follow_the_file_and_a_changed_trace_runs_again(v2xgym, trace):
+    Path("study").mkdir()
+    moved = Path("parked.xml").rename("study/parked.xml")
+    text = 'scenario = "sidelink"\npolicies = ["sps"]\nseeds = 1\nsettings.trace = ["parked.xml"]'
+    Path("study/s.toml").write_text(text)
+    (row,) = table(v2xgym("sweep study/s.toml --json"))
+    direct = v2xgym(f"run sidelink --policy sps --set trace={moved} --json")
+    assert float(row["prr"]) == direct["metrics"]["prr"]
+    moved.write_text(moved.read_text().replace('x="90"', 'x="900"'))
+    assert v2xgym("sweep study/s.toml --json")["ran"] == 1
+
+
+def test_saved_policies_bring_their_settings_to_all_or_are_refused(v2xgym):
+    v2xgym(f"train echo --set agents=2 --set episode_steps=9 {TINY} --out two")
+    v2xgym(f"train echo --set episode_steps=9 {TINY} --out one")
+    Path("s.toml").write_text('scenario = "echo"\npolicies = ["random", "two"]\nseeds = 1')
+    random, _ = v2xgym("sweep s.toml --json --jobs 1")["results"]
+    direct = v2xgym("run echo --set agents=2 --set episode_steps=9 --json")
+    assert random["metrics"] == direct["metrics"]
+    Path("s.toml").write_text('scenario = "echo"\npolicies = ["one", "two"]\nseeds = 1\n')
+    assert "values of agents: 1 for one, 2 for two" in v2xgym("sweep s.toml", 2)
+    Path("s.toml").write_text(Path("s.toml").read_text() + "settings.agents = [3, 4]")
+    assert v2xgym("sweep s.toml --check --json") == {"trials": 4}
+
+
+def test_every_fault_of_a_file_is_listed_before_anything_runs(v2xgym):
+    Path("s.toml").write_text(
+        'scenario = "sidelink"\npolicies = ["sps", "rnadom", "no:where", "optimum"]\n'
+        'files = ["../x"]\n[settings]\nvehicles = [4, 101, 0]\nphy = ["fast", "ful"]'
+    )
+    message = v2xgym("sweep s.toml", 2)
+    faults = "'random'?", "named 'no'", "../x", "not 0", "not 'ful'", "up to 100 vehicles"
+    assert [message.count(fault) for fault in faults] == [1] * len(faults), message
+    assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("seed = 3", "Did you mean 'seeds'?"),
+        ("seeds = 0", "from 1 to"),
+        ("seeds = true", "not 'true'"),
+        ("seeds = [1, 1]", "lists 1 twice"),
+        ("seeds = [-1]", "A seed is"),
+        ("timeout_s = inf", "positive number"),
+        ("files = 'a'", "square brackets"),
+        ("settings = 3", "must be a table"),
+        ("[settings]\nseeds = 3", "Move it above"),
+        ("settings.agents = []", "empty list"),
+        ("settings.agents = [[1]]", "must be a number"),
+        ("settings.agnets = 1", "Did you mean 'agents'?"),
+        ("settings.phy = fast", "not valid TOML"),
+        ("x = " + "[" * 5000, "not valid TOML"),
+        ("# \udce9", "not UTF-8"),
+        ("#" * 2**20, "over 1 MiB"),
+        ("seeds = 200000\nsettings.agents = [1, 2]", "400,000 trials"),
+    ],
+    ids=lambda text: ascii(text[:30]),
+)
+def test_a_bad_file_is_refused(v2xgym, text, message):
+    text = f'scenario = "echo"\npolicies = ["random"]\n{text}'
+    Path("s.toml").write_text(text, errors="surrogateescape")
+    assert message in v2xgym("sweep s.toml", 2)
+    assert not Path("runs").exists()
+
+
+def test_bad_options_are_refused(v2xgym, port, monkeypatch):
+    assert "Cannot read s.toml" in v2xgym("sweep s.toml", 2)
+    echo_sweep("good")
+    assert "never overwritten" in v2xgym("sweep s.toml --out .", 2)
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "ray", None)
+        assert "pip install '.[ray]'" in v2xgym("sweep s.toml --ray auto", 2)
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "ray", sys)  # these are refused before Ray is used
+        assert "HOST:PORT" in v2xgym("sweep s.toml --ray local", 2)
+        assert "refused" in v2xgym(f"sweep s.toml --ray 127.0.0.1:{port}", 2)
+    assert not Path("runs").exists()
