@@ -4,6 +4,9 @@ import sys
 from pathlib import Path
 
 import pytest
+import typer
+
+from v2xgym.cli.app import app
 
 ROOT = Path(__file__).parents[1]
 
@@ -14,8 +17,13 @@ def test_the_settings_page_is_current():
     assert (ROOT / "docs/settings.md").read_text() == page, advice
 
 
+def test_the_index_has_every_command():
+    index = (ROOT / "docs/commands.md").read_text().partition("\n## ")[0]
+    assert [name for name in typer.main.get_command(app).commands if f"`{name}" not in index] == []
+
+
 @pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))], ids=lambda p: p.name
 )
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):

@@ -1,6 +1,6 @@
 """`validate` and `demo`: compare a policy with the baselines, and write a report."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from pathlib import Path
 from typing import Annotated
 
@@ -9,11 +9,16 @@ import typer
 from v2xgym.cli import options
 from v2xgym.cli.output import note, print_json, print_table, progress_bars, say
 from v2xgym.errors import SettingError
+from v2xgym.report.statistics import MIN_EPISODES
 from v2xgym.studies.folders import claimed_folder
 from v2xgym.studies.policies import find_candidate
 from v2xgym.studies.rollout import episode_seeds
 from v2xgym.studies.validation import Plan, Validation
+from v2xgym.studies.validation.condition import case_name
+from v2xgym.studies.validation.cost import BUDGET_SECONDS, LENGTH_SETTINGS
 from v2xgym.studies.validation.worst import worst_episodes
+
+_EPISODES = 10
 
 
 def validate(
@@ -60,7 +65,15 @@ def validate(
     preset: options.Preset = None,
     assignments: options.Assignments = None,
     seed: options.Seed = 0,
-    episodes: options.Episodes = 10,
+    episodes: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            min=1,
+            max=options.MAX_EPISODES,
+            help="Episodes for each policy, from the seed on.  [default: 10; 5 where full is slow]",
+        ),
+    ] = None,
     out: options.Out = None,
     json: options.Json = False,
 ) -> None:
@@ -69,12 +82,13 @@ def validate(
 
     settings = options.read_settings(assignments, preset=preset)
     phys = [*(phys or ()), *([settings["phy"]] if "phy" in settings else ())]
-    candidate, seeds = find_candidate(policy, scenario, settings), episode_seeds(seed, episodes)
+    candidate = find_candidate(policy, scenario, settings)
     lists = [*(f"density_per_km={each}" for each in densities or ()), *(varied or ())]
     variations = [*_variations(lists), *(("trace", path) for path in traces or ())]
     plan = Plan(
         candidate.setup, candidate.policy, phys, baselines or (), variations, requirements or ()
     )
+    seeds = episode_seeds(seed, _fit(plan, episodes, {*settings, *dict(variations)}))
     with claimed_folder(out, "validation") as folder, progress_bars() as progress:
         validation = plan.run(seeds, progress)
         report = write_validation(folder, validation, policy, candidate.run, progress)
@@ -107,6 +121,21 @@ def _variations(lists: Sequence[str]) -> Iterator[tuple[str, str]]:
         if key == "phy":
             raise SettingError("Give each fidelity with its own --phy, not with --vary.")
         yield from ((key, value.strip()) for value in values.split(","))
+
+
+def _fit(plan: Plan, episodes: int | None, given: Set[str]) -> int:
+    """Spares the user hours at full, unless asked for them. Returns the number of episodes."""
+    if episodes is None:
+        episodes = _EPISODES if max(plan.seconds(_EPISODES)) <= BUDGET_SECONDS else MIN_EPISODES
+    if not given & LENGTH_SETTINGS:
+        for condition, steps in plan.shorten(episodes).items():
+            note(
+                f"As {case_name('full', condition)} is slow, episodes are cut to {steps} steps at "
+                "every fidelity. For others, give --set episode_steps=N."
+            )
+    if (minutes := sum(plan.seconds(episodes)) / 60) >= 2:
+        note(f"{episodes} episodes for each policy at full take about {minutes:.0f} core-minutes.")
+    return episodes
 
 
 def _show(validation: Validation, policy: str, report: Path, json: bool) -> None:

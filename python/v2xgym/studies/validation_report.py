@@ -66,10 +66,12 @@ def _requirements(validation: Validation) -> Iterator[Section]:
 
 def _results(validation: Validation, candidate: str) -> Iterator[Section]:
     seeds, varied = validation.final.seeds, len(validation.conditions) > 1
+    lengths = " or ".join({str(c.final.setup.episode_steps): c for c in validation.conditions})
     text = (
         f"The candidate is {candidate}. Every policy met the same {len(seeds)} episodes "
-        f"(seeds {seeds[0]} to {seeds[-1]}), whose warm-up is left out. Brackets and bands are "
-        f"{CONFIDENCE:.0%} bootstrap intervals, which take {MIN_EPISODES} episodes or more."
+        f"(seeds {seeds[0]} to {seeds[-1]}) of up to {lengths} steps, whose warm-up is left out. "
+        f"Brackets and bands are {CONFIDENCE:.0%} bootstrap intervals, which take {MIN_EPISODES} "
+        "episodes or more."
     )
     yield Section("Results", text, [validation.overview()] if varied else validation.tables())
     if varied:

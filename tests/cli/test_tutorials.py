@@ -1,0 +1,48 @@
+"""Runs the commands of the pages on validating and on sweeps, in copies of their examples."""
+
+import os
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def test_validating(v2xgym):
+    """In this process, which spares each command the import of torch."""
+    pytest.importorskip("onnx")
+    shutil.copytree(ROOT / "examples/validating", ".", dirs_exist_ok=True)
+    sys.path.append(str(Path.cwd()))
+    other = "run channel-allocation --policy {}.onnx --set episode_steps=60 --episodes 10 --json"
+    lines = "".join(blocks("validating.md", "sh")).replace("\\\n", "").splitlines()
+    for line in [*lines, "python sb3_per_agent.py"]:
+        program, arguments = line.split(" ", 1)
+        assert program in ("python", "v2xgym")
+        runpy.run_path(arguments, run_name="__main__") if program == "python" else v2xgym(arguments)
+    assert Path("checked/report.html").is_file()
+    v2xgym("list")  # drops what the last example printed
+    chance = v2xgym(other.replace("{}.onnx", "random"))["metrics"]["reward_per_step"]
+    for name in ("sb3_joint", "sb3_per_agent", "torch_joint", "torch_per_agent"):
+        assert v2xgym(other.format(name))["metrics"]["reward_per_step"] > chance, name
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # Ray's files
+def test_sweeps(workdir, ray_cluster):
+    shutil.copytree(ROOT / "examples/sweep", ".", dirs_exist_ok=True)
+    assert blocks("sweeps.md", "toml")[0] == Path("density.toml").read_text()
+    alias = 'v2xgym() { "$0" -m v2xgym "$@"; }\n'
+    command = ["sh", "-ec", alias + "".join(blocks("sweeps.md", "sh")), sys.executable]
+    environment = os.environ | {"RAY_HEAD": ray_cluster.address}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    counts = re.findall(r"Trials: (\d+), of which (\d+) ran", done.stdout)
+    assert counts == [("90", "90"), ("108", "18"), ("108", "108")]

@@ -1,0 +1,75 @@
+import json
+import math
+from pathlib import Path
+
+import pytest
+
+SIDELINK = "--scenario sidelink --set episode_steps=30"
+
+
+def test_conditions_differences_worst_episodes_and_requirements(v2xgym, trace):
+    tests = "prr>=0", "prr.high<=1", "prr>1", "prr>random", "latency_median_ms>0"
+    line = f"validate sps {SIDELINK} --set vehicles=6 --density 30,60 --trace parked.xml --json"
+    result = v2xgym(f"{line} --episodes 5 " + " ".join(f"--require {t}" for t in tests), 1)
+    conditions = ["density_per_km=30", "density_per_km=60", "trace=parked.xml"]
+    prr = {(r["condition"], r["phy"], r["policy"]): r["metrics"]["prr"] for r in result["results"]}
+    assert list(prr) == [
+        (c, phy, p) for c in conditions for phy in ("fast", "full") for p in ("candidate", "random")
+    ]
+    assert len({prr[c, "full", "random"] for c in conditions}) == 3
+
+    for row in result["differences"]:
+        case, gap = (row["condition"], row["phy"]), row["metrics"]["prr"]
+        assert gap["value"] == pytest.approx(prr[*case, "candidate"] - prr[*case, "random"])
+        assert gap["low"] <= gap["value"] <= gap["high"]
+    for gap in result["fidelity_gaps"]:
+        fast, full = (prr[gap["condition"], gap[end], "candidate"] for end in ("from", "to"))
+        assert gap["changes"]["prr"]["value"] == pytest.approx(full - fast)
+
+    met = {(r["requirement"], r["condition"]): r["met"] for r in result["requirements"]}
+    for c in conditions:
+        ahead = prr[c, "full", "candidate"] > prr[c, "full", "random"]
+        assert [met[test, c] for test in tests] == [True, True, False, ahead, True]
+    assert not result["passed"]
+
+    worst = result["worst_episodes"]
+    assert [e["condition"] for e in worst] == [c for c in conditions for _ in range(3)]
+    for episode in worst[::3]:
+        replayed = v2xgym(episode["command"].removeprefix("v2xgym ") + " --json")
+        assert replayed["settings"]["phy"] == "full"
+        assert replayed["metrics"]["prr"] == episode["values"]["candidate"]
+        assert replayed["metrics"]["prr"] <= prr[episode["condition"], "full", "candidate"]
+
+    page = Path(result["report"]).read_text()
+    assert all(text in page for text in ("NOT MET", worst[0]["command"], "Decision latency"))
+    saved = json.loads(Path(result["report"]).with_name("results.json").read_text())
+    assert saved["requirements"] == result["requirements"]
+
+
+def test_a_slow_policy_is_late_and_met_requirements_exit_with_0(v2xgym):
+    Path("slow.py").write_text("import time\ndef act(o):\n time.sleep(0.002)\n return [0, 1, 2]")
+    line = "validate slow:act --scenario channel-allocation --set episode_steps=12 --episodes 1"
+    text = v2xgym(f"{line} --phy ideal --require reward_per_step>=2 --out kept")
+    assert "more than the control period of 1.00 ms" in text
+    assert "needs more episodes" in text
+    (latency,) = json.loads(Path("kept/results.json").read_text())["latency"]
+    assert (latency["decisions"], latency["late_share"]) == (11, 1)
+    assert math.isclose(latency["period_ms"], 1)
+    # Nothing is counted for this metric at ideal, and that meets no requirement.
+    assert (
+        "n/a" in v2xgym(f"{line} --phy ideal --require v2i_rate_mbps<=1e9", 1).split("Verdict")[1]
+    )
+
+
+def test_defaults_shrink_where_full_is_slow_but_what_is_given_stays(v2xgym, monkeypatch):
+    monkeypatch.setattr("v2xgym.studies.validation.plan.step_seconds", lambda setup: 0.25)
+    line = "validate random --scenario echo --json --out"
+    for options, expected in [
+        ("a", (5, 240)),
+        ("b --episodes 2 --set episode_steps=700", (2, 700)),
+    ]:
+        saved = json.loads(
+            Path(v2xgym(f"{line} {options}")["report"]).with_name("results.json").read_text()
+        )
+        assert (len(saved["seeds"]), saved["settings"]["episode_steps"]) == expected
+        assert {r["metrics"]["episode_seconds"] for r in saved["results"]} == {expected[1] / 10}

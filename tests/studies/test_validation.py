@@ -1,0 +1,81 @@
+import dataclasses
+import math
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from v2xgym.agents.rules import rules_for
+from v2xgym.errors import SettingError
+from v2xgym.studies.evaluation import Scalar, standing
+from v2xgym.studies.policies import overridden
+from v2xgym.studies.setup import Setup
+from v2xgym.studies.validation import Plan
+from v2xgym.studies.validation.requirements import Requirement
+
+PHYS = ["ideal", "fast"]
+
+
+def gap_of(scenario, policy, **given):
+    plan = Plan(Setup(scenario, {"episode_steps": 60, **given}), policy, PHYS, ["random"])
+    return plan.run(range(12)).conditions[0].gaps[0]
+
+
+def test_the_causes_of_a_gap_add_up_and_a_reaction_is_found():
+    gap = gap_of("channel-allocation", rules_for("channel-allocation")["sticky"], links=8)
+    model, reaction = gap.causes["model"].value, gap.causes["reaction"].value
+    assert model + reaction == pytest.approx(gap.changes["reward_per_step"].value)
+    assert model > 0  # a near sender can win a collision
+    assert reaction != 0
+    assert "the policy's reaction" in gap.summary()
+
+
+def test_a_policy_that_ignores_what_it_sees_has_no_reaction():
+    blind = dataclasses.replace(rules_for("sidelink")["random"], observes=True)
+    gap = gap_of("sidelink", blind, tx_power_dbm=-30)
+    assert gap.causes["reaction"] == (0, 0, 0)
+    assert gap.causes["model"] == pytest.approx(gap.changes["prr"])
+    losses = [change.value for name, change in gap.changes.items() if name.startswith("loss_")]
+    assert sum(losses) == pytest.approx(-gap.changes["prr"].value)
+    assert "prr worsens" in gap.summary()
+    assert "loss_sensitivity moves most" in gap.summary() or "loss_noise moves" in gap.summary()
+
+
+@pytest.mark.parametrize(
+    ("metric", "gap", "expected"),
+    [
+        ("prr", (2, 1, 3), "better"),
+        ("pir_s", (2, 1, 3), "worse"),
+        ("pir_s", (-2, -3, -1), "better"),
+        ("prr", (1, 0, 3), "level"),
+        ("prr", (1, math.nan, math.nan), "unknown"),
+    ],
+)
+def test_a_verdict_follows_the_direction_of_its_metric(metric, gap, expected):
+    metrics = {each.name: each for each in Setup("sidelink", {}).interface.metrics}
+    assert standing(metrics[metric], Scalar(*gap)) == expected
+
+
+@pytest.mark.parametrize(
+    ("base", "change", "kept"),
+    [
+        ("vehicles road_length_m rate_hz", "trace", "rate_hz"),
+        ("trace rate_hz", "density_per_km", "rate_hz"),
+        ("vehicles road_length_m", "density_per_km", "road_length_m"),
+        ("density_per_km road_length_m", "vehicles", "road_length_m"),
+        ("vehicles", "density_per_km", "vehicles"),
+        ("vehicles density_per_km road_length_m", "mcs", "vehicles density_per_km road_length_m"),
+    ],
+)
+def test_a_new_road_replaces_what_would_contradict_it(base, change, kept):
+    assert list(overridden(dict.fromkeys(base.split(), 1), {change: 2})) == [*kept.split(), change]
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.floats(allow_nan=False, allow_infinity=False), st.text("pr.low<>= 01e-", max_size=12))
+def test_a_requirement_keeps_its_number_and_other_text_is_read_or_refused(number, text):
+    assert Requirement.parse(f" prr.low >= {number} ")[1:] == ("prr", "low", ">=", number)
+    try:
+        assert Requirement.parse(text).comparison in text
+    except SettingError as error:
+        assert "--require 'prr>=0.9'" in str(error)  # noqa: PT017
