@@ -3,6 +3,10 @@ cmake_minimum_required(VERSION 3.24...4.1)
 project(v2xgym LANGUAGES CXX)
 
 option(V2XGYM_DEVELOP "Also build the C++ tests and benchmarks, with warnings as errors" OFF)
+set(NS3_ROOT "$ENV{NS3_ROOT}" CACHE PATH "Your own ns-3.44, built; see docs/extending.md")
+if(NS3_ROOT)
+  file(REAL_PATH "${NS3_ROOT}" NS3_ROOT EXPAND_TILDE)
+endif()
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -14,11 +18,18 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
 # The modules that we use, and those that they need.
-set(NS3_MODULES
+set(V2XGYM_NS3_MODULES
     antenna applications bridge buildings config-store core csma energy fd-net-device internet lte
     mobility network point-to-point propagation spectrum stats traffic-control virtual-net-device
     wifi)
 include(cmake/ns3.cmake)
+if(NS3_ROOT)
+  set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+else()
+  file(GLOB vendored "${NS3_PREFIX}/lib64/lib[glsx]*-[0-9a-f]*.so.*")  # GSL, lzma, SQLite, libxml2
+  install(PROGRAMS ${NS3_LIBRARIES} ${vendored} DESTINATION v2xgym/lib)
+endif()
+include(cmake/plugins.cmake)
 
 add_subdirectory(ns3-scenarios)
 add_subdirectory(proto)

@@ -1,7 +1,5 @@
-# Defines the target `ns3`: the headers and libraries of NS3_MODULES. They come from the build that
-# NS3_ROOT names or else from the ns-3 project's wheel, whose libraries are then bundled with ours.
-
-set(NS3_ROOT "$ENV{NS3_ROOT}" CACHE PATH "Your own ns-3.44: an install prefix or a build folder")
+# Defines the target `ns3`: the headers and libraries of V2XGYM_NS3_MODULES. They come from the
+# build that NS3_ROOT names or else from the ns-3 project's wheel. Plug-ins use this file too.
 
 # The wheel is not a declared dependency because that would pull in cppyy and compile for minutes.
 # Its libraries do not link Python, so the same pinned file serves every Python version.
@@ -41,30 +39,40 @@ function(fetch_ns3_wheel result)
   set(${result} "${unpacked}" PARENT_SCOPE)
 endfunction()
 
-if(NS3_ROOT)
-  set(ns3_prefix "${NS3_ROOT}")
+function(find_ns3_libraries result)
+  set(libraries "")
+  foreach(module IN LISTS ARGN)
+    set(name ns3.44-${module})
+    unset(library)
+    find_library(library NAMES ${name} ${name}-optimized ${name}-default ${name}-debug
+                 PATHS "${NS3_PREFIX}/lib64" "${NS3_PREFIX}/lib" NO_DEFAULT_PATH NO_CACHE)
+    if(NOT library)
+      message(FATAL_ERROR "The ns-3.44 in ${NS3_PREFIX} has no module `${module}`. Build one that "
+                          "has it, and install v2xgym with NS3_ROOT set to its folder.")
+    endif()
+    list(APPEND libraries "${library}")
+  endforeach()
+  set(${result} "${libraries}" PARENT_SCOPE)
+endfunction()
+
+if(NOT NS3_ROOT)
+  fetch_ns3_wheel(NS3_PREFIX)
+elseif(EXISTS "${NS3_ROOT}/build/include/ns3")  # a source folder
+  set(NS3_PREFIX "${NS3_ROOT}/build")
+elseif(EXISTS "${NS3_ROOT}/include/ns3")
+  set(NS3_PREFIX "${NS3_ROOT}")
 else()
-  fetch_ns3_wheel(ns3_prefix)
+  message(FATAL_ERROR "NS3_ROOT is ${NS3_ROOT}, which holds no built ns-3. Name a source folder "
+                      "after `./ns3 build`, its build folder, or an install prefix.")
 endif()
 
 # The wheel's own CMake files hold the paths of the host that built it, so they cannot be used.
+find_ns3_libraries(NS3_LIBRARIES ${V2XGYM_NS3_MODULES})
 add_library(ns3 INTERFACE)
-target_include_directories(ns3 SYSTEM INTERFACE "${ns3_prefix}/include")
+target_include_directories(ns3 SYSTEM INTERFACE "${NS3_PREFIX}/include")
 target_compile_definitions(ns3 INTERFACE NS3_LOG_ENABLE NS3_ASSERT_ENABLE)
-foreach(module IN LISTS NS3_MODULES)
-  set(name ns3.44-${module})
-  find_library(library NAMES ${name} ${name}-optimized ${name}-default ${name}-debug
-               PATHS "${ns3_prefix}/lib64" "${ns3_prefix}/lib" NO_DEFAULT_PATH NO_CACHE REQUIRED)
-  list(APPEND ns3_libraries "${library}")
-  unset(library)
-endforeach()
-target_link_libraries(ns3 INTERFACE ${ns3_libraries})
-
-if(NS3_ROOT)
-  set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
-else()
+target_link_libraries(ns3 INTERFACE ${NS3_LIBRARIES})
+if(NOT NS3_ROOT)
   # The wheel's config-store, which lte needs, calls GTK without linking it. We never make it do so.
   target_link_options(ns3 INTERFACE LINKER:--allow-shlib-undefined)
-  file(GLOB vendored "${ns3_prefix}/lib64/lib[glsx]*-[0-9a-f]*.so.*")  # GSL, lzma, SQLite, libxml2
-  install(PROGRAMS ${ns3_libraries} ${vendored} DESTINATION v2xgym/lib)
 endif()

@@ -18,7 +18,7 @@ if(V2XGYM_DEVELOP)
 endif()
 
 nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS binding/module.cc)
-target_link_libraries(_native PRIVATE v2xgym)
+target_link_libraries(_native PRIVATE v2xgym ${CMAKE_DL_LIBS})
 
 if(APPLE)
   set(origin "@loader_path")

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <dlfcn.h>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -111,6 +112,13 @@ nb::list Scenarios() {
     });
 }
 
+/// Runs a plug-in's initialisers, which register its scenario. Returns why not, if that fails.
+std::string Load(const nb::bytes& library) {
+    const char* path = library.c_str();
+    const Turn turn;
+    return dlopen(path, RTLD_LAZY | RTLD_LOCAL) != nullptr ? "" : dlerror();
+}
+
 /// A Batch that enters ns-3 only in its turn, also when it is destroyed.
 class SharedBatch {
   public:
@@ -174,6 +182,7 @@ NB_MODULE(_native, module) {
     RaiseAs<ProtocolError>("ProtocolError");
 
     module.def("scenarios", &Scenarios);
+    module.def("load", &Load);
     nb::class_<Blueprint>(module, "Blueprint")
         .def(nb::new_(&MakeBlueprint))
         .def("describe", &Describe);

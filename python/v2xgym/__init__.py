@@ -1,7 +1,9 @@
 """ns-3 co-simulation of vehicular networks for learning agents."""
 
+from v2xgym.agents.policy import Policy
 from v2xgym.bridge.address import create_keys
 from v2xgym.envs import attach, describe, make, make_vec, parallel_env, scenarios
+from v2xgym.envs.custom import CustomObservation, CustomReward
 from v2xgym.errors import (
     ActionError,
     Error,
@@ -17,8 +19,11 @@ from v2xgym.traces import Trace, load_trace
 
 __all__ = [
     "ActionError",
+    "CustomObservation",
+    "CustomReward",
     "Error",
     "InputError",
+    "Policy",
     "ProtocolError",
     "SettingError",
     "SimulatorError",

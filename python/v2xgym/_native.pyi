@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 def scenarios() -> list[dict[str, Any]]: ...
+def load(library: bytes, /) -> str:
+    """Lets a plug-in register its scenario. Gives the reason if that fails, else nothing."""
 
 class Blueprint:
     def __init__(

@@ -58,7 +58,8 @@ class _Call:
                         "The agent refused the connection. Both sides need keys from the same "
                         "v2xgym.create_keys folder or, on loopback, neither."
                     )
-                raise _HungUpError
+                if not self._socket.poll(0):  # its last word may have come with its hanging up
+                    raise _HungUpError
         raise _HungUpError
 
 
@@ -69,18 +70,31 @@ def serve(
     hello = greeting(configure(offer)[1])
     log(f"Serving {offer.scenario} to the agent at {address.endpoint}. Ctrl-C stops.")
     for seed in seeds:
-        with _reach_agent(address, hello, wait) as (call, answer):
-            try:
-                ack = decode(SimInitAck, answer)
-                if ack.protocolVersion:
-                    log("A v2xgym agent has answered.")
-                    converse(call, answer, offer)
-                elif not ack.stopSimReq:
-                    log(f"Episode with seed {seed}: {play_episode(call, offer, seed)}")
-            except _HungUpError:
-                log("The agent has gone.")
-            except ProtocolError as error:
-                log(str(error))
+        over = False
+        while not over:
+            with _reach_agent(address, hello, wait) as (call, answer):
+                over = _talk(call, answer, offer, seed, log)
+
+
+def _talk(
+    call: _Call, answer: bytes, offer: Request, seed: int, log: Callable[[str], None]
+) -> bool:
+    """False if a v2xgym agent hung up without saying stop: it may come back for us."""
+    ours = False
+    try:
+        ack = decode(SimInitAck, answer)
+        if ours := bool(ack.protocolVersion):
+            log("A v2xgym agent has answered.")
+            converse(call, answer, offer)
+            log("The agent has finished.")
+        elif not ack.stopSimReq:
+            log(f"Episode with seed {seed}: {play_episode(call, offer, seed)}")
+    except _HungUpError:
+        log("The agent has hung up.")
+        return not ours
+    except ProtocolError as error:
+        log(str(error))
+    return True
 
 
 @contextlib.contextmanager

@@ -58,7 +58,6 @@ class Metric:
     help: str
     better: Literal["higher", "lower", ""]
     axis: str
-
     """For a curve such as `prr_by_distance`, the name of its x axis; otherwise empty."""
     points: list[float]
 
@@ -91,7 +90,6 @@ class Interface:
     """The metric that policies are judged by."""
     pcap: bool
     """Whether a simulator writes pcap files into the folder that V2XGYM_PCAP_DIR names."""
-
     declarations: list[Setting]
     metrics: list[Metric]
     measurements: list[Measurement]

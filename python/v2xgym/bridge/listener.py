@@ -14,6 +14,7 @@ from v2xgym.errors import SimulatorError
 
 _PATIENCE_MS = 100
 _LINGER_MS = 500
+_MAX_BACKLOG = 1000
 _MORE = int(zmq.SNDMORE)
 
 
@@ -23,6 +24,7 @@ class Listener:
         """The first message of each connected simulator, until someone takes it."""
         self.connected: dict[bytes, int] = {}
         """Each simulator's file descriptor, as of the last `refresh`."""
+        self._gone: set[bytes] = set()  # a last message of theirs may still be queued
         cleanup = contextlib.ExitStack()
         self.close = weakref.finalize(self, _close, cleanup, os.getpid())
         context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
@@ -43,20 +45,23 @@ class Listener:
         self._monitor = Monitor(socket, zmq.EVENT_DISCONNECTED)
         cleanup.callback(self._monitor.close)
         cleanup.callback(socket.close, _LINGER_MS)
+        self.endpoint = self.bind(address)
+        self._send = quick_send(socket)
+        self._receive = socket.recv
+
+    def bind(self, address: Address) -> str:
         try:
-            socket.bind(address.endpoint)
+            self._socket.bind(address.endpoint)
         except zmq.ZMQError as error:
             self.close()
             raise SimulatorError(f"Could not listen on {address.endpoint}: {error}") from error
-        self.endpoint = socket.getsockopt_string(zmq.LAST_ENDPOINT)
-        self._send = quick_send(socket)
-        self._receive = socket.recv
+        return self._socket.getsockopt_string(zmq.LAST_ENDPOINT)
 
     def send(self, peer: bytes, payload: bytes) -> None:
         try:
             self._send(peer, _MORE)
         except zmq.ZMQError:
-            self._forget(peer)
+            self.forget(peer)
         else:
             self._send(b"", _MORE)
             self._send(payload)
@@ -73,22 +78,31 @@ class Listener:
         except zmq.Again:
             return None
 
+    def catch_up(self) -> None:
+        """Takes the greetings that have come, without waiting. Drops any other message."""
+        for _ in range(_MAX_BACKLOG):
+            if not self._socket.poll(0):
+                break
+            self.receive()
+        self.refresh()
+
     def refresh(self) -> None:
         """Forgets the simulators whose connections have closed or missed their heartbeats."""
         closed = {descriptor for _, descriptor in self._monitor.events()}
         for peer in [peer for peer, descriptor in self.connected.items() if descriptor in closed]:
-            self._forget(peer)
+            self.forget(peer)
+
+    def forget(self, peer: bytes) -> None:
+        self.connected.pop(peer, None)
+        self.greetings.pop(peer, None)
+        self._gone.add(peer)
 
     def _meet(self, peer: bytes) -> None:
         frames = self._socket.recv_multipart(copy=False)
         self.refresh()  # first, since the descriptor may be one that has just been freed
-        if len(frames) == 2 and not frames[0].bytes:
+        if len(frames) == 2 and not frames[0].bytes and peer not in self._gone:
             self.connected[peer] = int(frames[1].get(zmq.SRCFD))
             self.greetings[peer] = frames[1].bytes
-
-    def _forget(self, peer: bytes) -> None:
-        self.connected.pop(peer, None)
-        self.greetings.pop(peer, None)
 
 
 @dataclass(frozen=True)

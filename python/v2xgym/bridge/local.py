@@ -1,13 +1,16 @@
 """ns-3 in this process, for workers and `transport="local"`. Importing this module loads it."""
 
+import logging
 import os
 import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from v2xgym.bridge import plugins
 from v2xgym.bridge.interface import Interface, Preset, ScenarioType
 from v2xgym.bridge.settings import check_settings, require_known
 from v2xgym.bridge.simulation import Request
+from v2xgym.errors import InputError, SettingError
 
 # ns-3's config-store library names GTK functions that it never calls for us, so bind them lazily.
 _flags = sys.getdlopenflags()
@@ -20,8 +23,41 @@ finally:
 if TYPE_CHECKING:
     from v2xgym.bridge.scored import ScoredBatch
 
+_log = logging.getLogger(__name__)
+
+
+def scenario_names() -> list[str]:
+    """Ours and those of plug-ins, none of which is loaded for this."""
+    return sorted({*_loaded(), *plugins.installed()})
+
+
+def scenario_type(name: str) -> ScenarioType:
+    """Loads the scenario, if it is a plug-in's."""
+    if name not in (loaded := _loaded()):
+        entries = plugins.installed()
+        require_known("scenario", name, sorted({*loaded, *entries}))
+        if problem := _native.load(os.fsencode(plugins.library(entries[name]))):
+            raise SettingError(f"The scenario {name!r} cannot be loaded: {problem}")
+        if name not in (loaded := _loaded()):
+            raise SettingError(
+                f"The library of {entries[name].value} registers no scenario {name!r}. Give "
+                "Register() and the entry point in pyproject.toml the same name."
+            )
+    return loaded[name]
+
 
 def scenario_types() -> dict[str, ScenarioType]:
+    """A plug-in that cannot be used is left out, with a warning."""
+    found = {}
+    for name in scenario_names():
+        try:
+            found[name] = scenario_type(name)
+        except InputError as error:
+            _log.warning("%s", error)
+    return found
+
+
+def _loaded() -> dict[str, ScenarioType]:
     return {
         found["name"]: ScenarioType(
             found["name"], found["summary"], [Preset(**preset) for preset in found["presets"]]
@@ -32,7 +68,7 @@ def scenario_types() -> dict[str, ScenarioType]:
 
 def configure(request: Request) -> tuple[_native.Blueprint, Interface]:
     """Checks the scenario's name and settings, and applies them."""
-    require_known("scenario", request.scenario, scenario_types())
+    scenario_type(request.scenario)
     defaults = Interface.from_dict(_native.Blueprint(request.scenario, {}, {}).describe())
     values = check_settings(request.settings, request.tables, defaults.declarations)
     blueprint = _native.Blueprint(request.scenario, values, request.tables)

@@ -33,6 +33,8 @@ SimInitAck = message_type("SimInitAck")
 EnvStateMsg = message_type("EnvStateMsg")
 EnvActMsg = message_type("EnvActMsg")
 
+STOP = bytes(EnvActMsg(stopSimReq=True).SerializeToString())  # a SimInitAck has the same field
+
 
 def decode(kind: Any, payload: bytes) -> Any:
     try:

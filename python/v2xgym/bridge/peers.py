@@ -3,13 +3,13 @@
 import os
 import time
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
 from v2xgym.bridge.address import Address
 from v2xgym.bridge.listener import Listener
-from v2xgym.bridge.messages import MAX_MESSAGE_BYTES
+from v2xgym.bridge.messages import MAX_MESSAGE_BYTES, STOP
 from v2xgym.bridge.process import ChildProcess
 from v2xgym.bridge.settings import check_seconds
 from v2xgym.errors import ProtocolError, SimulatorError, SimulatorTimeoutError
@@ -18,7 +18,15 @@ _LOST = (
     "lost its connection: it has ended, missed its heartbeats, or sent a message over the limit "
     f"of {MAX_MESSAGE_BYTES >> 20} MiB."
 )
+_GRACE_SECONDS = 1  # for one more simulator to dial in
 _all: "weakref.WeakSet[Peers]" = weakref.WeakSet()
+
+OnLoss = Callable[[int, str], None]
+"""Is told the index of a simulator that has died or hung up, and what is known of why."""
+
+
+def raise_loss(index: int, report: str) -> NoReturn:
+    raise SimulatorError(report)
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,7 @@ class Peers:
         self._recipe = recipe
         self._names: list[bytes] = []
         self.endpoint = self._listener.endpoint
+        self.listen_also = self._listener.bind
         self.processes: list[ChildProcess] = []
         """The simulators that we started, if any, in the order of their sockets' routing ids."""
         self.open = True
@@ -55,20 +64,36 @@ class Peers:
     def pids(self) -> list[int]:
         return [process.pid for process in self.processes if self.open]
 
-    def admit(self, count: int) -> list[bytes]:
-        """Waits for `count` new simulators, which replace any others. Gives their greetings."""
-        self._names = []
+    def admit(self, count: int, most: int = 0) -> list[bytes]:
+        """Waits for `count` new simulators, which replace any others. Gives their greetings.
+
+        While more keep coming it takes those too, up to `most`.
+        """
         greetings = self._listener.greetings
-        deadline = time.monotonic() + self._timeouts.start_timeout
-        self._listener.refresh()
-        while len(greetings) < count:
-            self._check_processes()
-            if time.monotonic() > deadline:
-                self._time_out(0, f"connect to {self.endpoint}", "start_timeout")
+        self._await_greetings(count, range(len(self.processes)))
+        seen, deadline = len(greetings), time.monotonic() + _GRACE_SECONDS
+        while seen < most and time.monotonic() < deadline:
             self._listener.receive()
-            self._listener.refresh()
-        self._names = sorted(greetings)[:count]
+            if len(greetings) > seen:
+                seen, deadline = len(greetings), time.monotonic() + _GRACE_SECONDS
+        self._names = sorted(greetings)[: max(count, most)]
         return [greetings.pop(name) for name in self._names]
+
+    def admit_in_place_of(self, index: int) -> bytes:
+        self._await_greetings(1, [index] if self.processes else [])
+        self._names[index], greeting = self._listener.greetings.popitem()
+        return greeting
+
+    def has_spares(self) -> bool:
+        """Whether any simulator waits to be admitted. Ask only while no answer is due."""
+        self._listener.catch_up()
+        return bool(self._listener.greetings)
+
+    def dismiss(self) -> None:
+        """Tells every simulator that is connected, admitted or not, that we have finished."""
+        self._listener.catch_up()
+        for name in list(self._listener.connected):
+            self._listener.send(name, STOP)
 
     def send(self, index: int, payload: bytes) -> None:
         self._listener.send(self._names[index], payload)
@@ -80,8 +105,8 @@ class Peers:
         message = self._listener.receive()
         return message[1] if message and message[0] == name else self.gather((0,))[0]
 
-    def gather(self, indices: Sequence[int]) -> list[bytes]:
-        """One message from each of these simulators, in their order."""
+    def gather(self, indices: Sequence[int], on_loss: OnLoss = raise_loss) -> dict[int, bytes]:
+        """One message from each of these simulators, unless it is lost."""
         deadline = time.monotonic() + self._timeouts.step_timeout
         awaited = {self._names[index]: index for index in indices}
         received: dict[int, bytes] = {}
@@ -92,11 +117,14 @@ class Peers:
             elif message and message[0] in self._names:
                 raise ProtocolError("A simulator sent a message out of turn.")
             else:
-                self._check_connections(awaited.values())
-                self._check_processes()
-                if time.monotonic() > deadline:
+                self._listener.refresh()
+                for name, index in list(awaited.items()):
+                    if problem := self._problem(index):
+                        self._listener.forget(name)
+                        on_loss(awaited.pop(name), self._report(index, problem))
+                if awaited and time.monotonic() > deadline:
                     self._time_out(min(awaited.values()), "answer", "step_timeout")
-        return [received[index] for index in indices]
+        return received
 
     def close(self) -> None:
         self.open = False
@@ -104,17 +132,25 @@ class Peers:
             process.stop()
         self._listener.close()
 
-    def _check_connections(self, indices: Iterable[int]) -> None:
+    def _await_greetings(self, count: int, starting: Sequence[int]) -> None:
+        """`starting` are those of our processes from which they are to come."""
+        deadline = time.monotonic() + self._timeouts.start_timeout
         self._listener.refresh()
-        for index in indices:
-            if self._names[index] not in self._listener.connected:
-                status = self.processes and self.processes[index].exit_status(patience=1)
-                raise SimulatorError(self._report(index, f"{status}." if status else _LOST))
+        while len(self._listener.greetings) < count:
+            for index in starting:
+                if status := self.processes[index].exit_status():
+                    raise SimulatorError(self._report(index, f"{status}."))
+            if time.monotonic() > deadline:
+                task = f"connect to {self.endpoint}"
+                self._time_out(min(starting, default=0), task, "start_timeout")
+            self._listener.receive()
+            self._listener.refresh()
 
-    def _check_processes(self) -> None:
-        for index, process in enumerate(self.processes):
-            if status := process.exit_status():
-                raise SimulatorError(self._report(index, f"{status}."))
+    def _problem(self, index: int) -> str | None:
+        connected = self._names[index] in self._listener.connected
+        if self.processes and (status := self.processes[index].exit_status(0 if connected else 1)):
+            return f"{status}."
+        return None if connected else _LOST
 
     def _time_out(self, index: int, task: str, option: str) -> NoReturn:
         seconds = getattr(self._timeouts, option)

@@ -3,10 +3,11 @@
 import contextlib
 import dataclasses
 import itertools
+import logging
 import os
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -14,32 +15,49 @@ import numpy as np
 from v2xgym.bridge import messages
 from v2xgym.bridge.address import Address
 from v2xgym.bridge.interface import Interface
-from v2xgym.bridge.messages import EnvActMsg, SimInitMsg, decode
-from v2xgym.bridge.peers import Peers, Timeouts
+from v2xgym.bridge.messages import SimInitMsg, decode
+from v2xgym.bridge.peers import OnLoss, Peers, Timeouts, raise_loss
 from v2xgym.bridge.process import ChildProcess
-from v2xgym.bridge.replies import StateReader, read_interface
+from v2xgym.bridge.replies import read_interface
+from v2xgym.bridge.share import Order, Share
 from v2xgym.bridge.simulation import Request, State
-from v2xgym.errors import ActionError, ProtocolError, SettingError, StateError
+from v2xgym.errors import ActionError, ProtocolError, SettingError, SimulatorError, StateError
 
 WORKER_COMMAND = (sys.executable, "-P", str(Path(__file__).with_name("worker.py")))
+MAX_SETBACKS = 5
+"""Losses of a simulator for each share, with no whole step between them, before we give up."""
 _MAX_FOLDER_BYTES = 70  # the path of a Unix socket holds about 100
+_log = logging.getLogger(__name__)
 
 
 class WorkerPool:
     """A `Simulation` on workers that it starts or, given an `address`, that dial in there.
 
-    A failure or an interrupt drops all workers; the next reset starts or awaits others.
+    `workers` holds the numbers of them that will do. If that is more than one number, each reset
+    of all worlds shares them among the simulators that are there by then.
+
+    With `replace`, a lost worker's episodes end as LOST, and its successor is started or awaited
+    when one of its worlds is reset. Any other failure or an interrupt drops all workers; the next
+    reset starts or awaits others.
     """
 
     def __init__(
-        self, request: Request, workers: int, timeouts: Timeouts, address: Address | None = None
+        self,
+        request: Request,
+        workers: range,
+        timeouts: Timeouts,
+        address: Address | None = None,
+        replace: bool = False,
     ) -> None:
         self._request = request
+        self._workers = workers
         self._timeouts = timeouts
         self._address = address
-        edges = [request.worlds * index // workers for index in range(workers + 1)]
-        self._shares = [range(*span) for span in itertools.pairwise(edges)]
-        self._last_seeds = [b""] * workers
+        self._replace = replace
+        self._simple = workers[-1] == 1 and not replace
+        self._last_seeds: dict[int, bytes] = {}
+        self._serials = itertools.count()
+        self._setbacks = 0
         self._closed = False
         self.interface = self._start()
 
@@ -51,10 +69,13 @@ class WorkerPool:
         if not self._peers.open:
             self._restart(resets)
         try:
-            if len(self._readers) > 1:
+            if not self._simple:
                 return self._advance_all(actions, resets, seeds)
-            reply = self._peers.ask(self._encode(0, actions, resets, seeds))
-            return self._readers[0].read(reply, actions != b"")
+            reader = self._shares[0].reader
+            if actions and not seeds:
+                return reader.read(self._peers.ask(reader.plain.action_header + actions), True)
+            payload = self._encode(0, (actions, resets, seeds))
+            return reader.read(self._peers.ask(payload), actions != b"")
         except (ActionError, StateError):  # refused, so nothing has changed
             raise
         except BaseException:
@@ -63,24 +84,35 @@ class WorkerPool:
 
     def close(self) -> None:
         self._closed = True
+        if self._address and self._peers.open:
+            self._peers.dismiss()
         self._peers.close()
 
     def _start(self) -> Interface:
-        requests = [dataclasses.replace(self._request, worlds=len(s)) for s in self._shares]
         with self._meeting_place() as address:
             self._peers = Peers(address, self._timeouts, _Recipe(self._request, self._last_seeds))
             try:
-                if not self._address:
-                    self._launch()
-                interface = self._shake_hands(requests)
-                self._readers = [StateReader(request, interface) for request in requests]
-                if len(requests) > 1:
-                    for process in self._peers.processes:
-                        process.stop_preempting()
+                if self._address:
+                    _log.info("Waiting for simulators at %s.", address.endpoint)
+                else:
+                    for _ in range(self._workers[0]):
+                        self._peers.processes.append(self._launch(self._peers.endpoint))
+                greetings = self._peers.admit(self._workers[0], self._workers[-1])
+                count = len(greetings)
+                edges = [self._request.worlds * index // count for index in range(count + 1)]
+                spans = [range(*span) for span in itertools.pairwise(edges)]
+                for index, greeting in enumerate(greetings):
+                    self._brief(index, greeting, len(spans[index]))
+                first, *others = map(read_interface, self._peers.gather(range(count)).values())
+                if any(other != first for other in others):
+                    raise SettingError("The simulators' settings differ. Start them all alike.")
+                self._shares = [Share(span, self._request, first) for span in spans]
             except BaseException:
                 self._peers.close()
                 raise
-        return interface
+        if self._address:
+            _log.info("Simulators at work: %d.", count)
+        return first
 
     @contextlib.contextmanager
     def _meeting_place(self) -> Iterator[Address]:
@@ -92,71 +124,128 @@ class WorkerPool:
         with tempfile.TemporaryDirectory(prefix="v2xgym-", dir=parent) as folder:
             yield Address(f"ipc://{folder}/socket")
 
-    def _launch(self) -> None:
+    def _launch(self, endpoint: str) -> ChildProcess:
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
-        for index in range(len(self._shares)):
-            command = [*WORKER_COMMAND, self._peers.endpoint, f"worker-{index:06}"]
-            self._peers.processes.append(ChildProcess(command, environment))
+        name = f"worker-{next(self._serials):012}"
+        return ChildProcess([*WORKER_COMMAND, endpoint, name], environment)
 
-    def _shake_hands(self, requests: list[Request]) -> Interface:
-        for index, greeting in enumerate(self._peers.admit(len(requests))):
-            version = decode(SimInitMsg, greeting).protocolVersion
-            if version != messages.PROTOCOL_VERSION:
-                raise ProtocolError(
-                    f"The simulator speaks version {version} of the protocol, not "
-                    f"{messages.PROTOCOL_VERSION}. For an ns3-gym program (0), use v2xgym.attach."
-                )
-            self._peers.send(index, messages.encode_request(requests[index]))
-        first, *others = map(read_interface, self._peers.gather(range(len(requests))))
-        if any(other != first for other in others):
-            raise SettingError("The simulators' settings differ. Start them all alike.")
-        return first
+    def _brief(self, index: int, greeting: bytes, worlds: int) -> None:
+        """Tells a new simulator what to simulate. It will answer with the interface."""
+        version = decode(SimInitMsg, greeting).protocolVersion
+        if version != messages.PROTOCOL_VERSION:
+            raise ProtocolError(
+                f"The simulator speaks version {version} of the protocol, not "
+                f"{messages.PROTOCOL_VERSION}. For an ns3-gym program (0), use v2xgym.attach."
+            )
+        if len(self._peers.processes) > 1:
+            self._peers.processes[index].stop_preempting()
+        request = dataclasses.replace(self._request, worlds=worlds)
+        self._peers.send(index, messages.encode_request(request))
 
     def _restart(self, resets: bytes) -> None:
         if self._closed:
             raise StateError("The environment is closed.")
         if len(resets) < 4 * self._request.worlds:
             raise StateError("The episode was lost with its simulator. Call reset() to go on.")
-        if self._start() != self.interface:
+        self._peers.close()
+        self._expect(self._start())
+
+    def _expect(self, interface: Interface) -> None:
+        if interface != self.interface:
             self._peers.close()
             raise SettingError("The new simulator's settings differ from those of the last one.")
 
-    def _encode(self, index: int, actions: bytes, resets: bytes, seeds: bytes) -> bytes:
-        if actions and not seeds:
-            return self._readers[index].plain.action_header + actions
-        self._last_seeds[index] = seeds or self._last_seeds[index]
-        message = EnvActMsg(actions=actions, resetWorlds=resets, resetSeeds=seeds)
-        return bytes(message.SerializeToString())
+    def _encode(self, index: int, order: Order) -> bytes:
+        if seeds := order[2]:
+            self._last_seeds[index] = seeds
+        return self._shares[index].encode(order)
 
     def _advance_all(self, actions: bytes, resets: bytes, seeds: bytes) -> State:
-        requests = self._share_out(actions, resets, seeds)
-        for index, payload in requests.items():
-            self._peers.send(index, payload)
-        replies = zip(requests, self._peers.gather(list(requests)), strict=True)
-        states = [self._readers[index].read(reply, actions != b"") for index, reply in replies]
-        observations, rewards, endings, measurements, tallies = zip(*states, strict=True)
+        states: dict[int, State] = {}
+        setbacks = self._setbacks
+        while len(states) < len(self._shares):  # again, if a simulator was lost
+            if len(resets) == 4 * self._request.worlds and self._crew_has_changed():
+                self._restart(resets)
+                states = {}
+            orders = self._share_out(actions, resets, seeds)
+            states |= self._carry_out({i: o for i, o in orders.items() if i not in states})
+        if actions and setbacks == self._setbacks:
+            self._setbacks = 0
+        ordered = [states[index] for index in range(len(states))]
+        observations, rewards, endings, measurements, tallies = zip(*ordered, strict=True)
         join = b"".join
         joined = [join(parts) for parts in zip(*measurements, strict=True)]
         return bytearray().join(observations), join(rewards), join(endings), joined, join(tallies)
 
-    def _share_out(self, actions: bytes, resets: bytes, seeds: bytes) -> dict[int, bytes]:
+    def _crew_has_changed(self) -> bool:
+        if len(self._workers) == 1:
+            return False
+        room = len(self._shares) < self._workers[-1]
+        return any(share.vacant for share in self._shares) or (room and self._peers.has_spares())
+
+    def _share_out(self, actions: bytes, resets: bytes, seeds: bytes) -> dict[int, Order]:
         # Read as unsigned, a negative action is a large one.
         rows = np.frombuffer(actions, np.uint64).reshape(self._request.worlds, -1)
         reset_worlds = np.frombuffer(resets, np.uint32)
         reset_seeds = np.frombuffer(seeds, np.uint64)
-        requests = {}
-        for index, worlds in enumerate(self._shares):
-            own = (reset_worlds >= worlds.start) & (reset_worlds < worlds.stop)
+        orders = {}
+        for index, share in enumerate(self._shares):
+            worlds = share.worlds
             own_rows = rows[worlds.start : worlds.stop]
-            requests[index] = self._encode(
-                index,
-                own_rows.tobytes(),
-                (reset_worlds[own] - np.uint32(worlds.start)).tobytes(),
-                reset_seeds[own].tobytes(),
-            )
+            orders[index] = own_rows.tobytes(), b"", b""
+            if resets:
+                own = (reset_worlds >= worlds.start) & (reset_worlds < worlds.stop)
+                own_worlds = reset_worlds[own] - np.uint32(worlds.start)
+                orders[index] = orders[index][0], own_worlds.tobytes(), reset_seeds[own].tobytes()
             if actions and own_rows.max() >= self.interface.actions:
-                return {index: requests[index]}  # it will refuse, and the others must not step
-        return requests
+                self._fill(index, raise_loss)
+                return {index: orders[index]}  # it will refuse, and the others must not step
+        return orders
+
+    def _carry_out(self, orders: Mapping[int, Order]) -> dict[int, State]:
+        """The new state of each of these shares, but for those whose simulator is lost now."""
+        on_loss = self._lose if self._replace else raise_loss
+        replies: dict[int, bytes | None] = {}
+        if self._replace:
+            for index, order in orders.items():
+                self._shares[index].check(order)
+            for index, (_, resets, _) in orders.items():
+                if resets:
+                    self._fill(index, on_loss)
+                elif self._shares[index].vacant:
+                    replies[index] = None
+        asked = [index for index in orders if not self._shares[index].vacant]
+        for index in asked:
+            self._peers.send(index, self._encode(index, orders[index]))
+        replies.update(self._peers.gather(asked, on_loss))
+        return {i: self._shares[i].read(reply, orders[i]) for i, reply in replies.items()}
+
+    def _lose(self, index: int, report: str) -> None:
+        self._setbacks += 1
+        if self._setbacks >= MAX_SETBACKS * len(self._shares):
+            self._setbacks = 0
+            raise SimulatorError(f"Simulators keep failing, so no more are tried. {report}")
+        share = self._shares[index]
+        share.lose()
+        first, last = share.worlds[0], share.worlds[-1]
+        _log.warning("The episodes in worlds %d to %d are lost. %s", first, last, report)
+
+    def _fill(self, index: int, on_loss: OnLoss) -> None:
+        """Finds a share another simulator, if it has none."""
+        share, peers = self._shares[index], self._peers
+        if not share.vacant:
+            return
+        with self._meeting_place() as address:
+            if self._address:
+                _log.info("Waiting for a replacement at %s.", address.endpoint)
+            else:
+                peers.processes[index].stop()
+                peers.processes[index] = self._launch(peers.listen_also(address))
+            self._brief(index, peers.admit_in_place_of(index), len(share.worlds))
+        for reply in peers.gather([index], on_loss).values():
+            self._expect(read_interface(reply))
+            share.vacant = False
+            _log.info("A replacement holds worlds %d to %d.", share.worlds[0], share.worlds[-1])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -164,7 +253,7 @@ class _Recipe:
     """Not a method of the pool: a reference cycle would keep a dropped pool's workers alive."""
 
     request: Request
-    last_seeds: list[bytes]
+    last_seeds: dict[int, bytes]
 
     def __call__(self, index: int) -> str:
-        return self.request.command(int.from_bytes(self.last_seeds[index][:8], "little"))
+        return self.request.command(int.from_bytes(self.last_seeds.get(index, b"")[:8], "little"))

@@ -8,10 +8,11 @@ import pydantic
 from v2xgym.bridge.interface import Interface
 from v2xgym.bridge.messages import MAX_MESSAGE_BYTES, EnvStateMsg, decode, decode_failure
 from v2xgym.bridge.plain_step import PlainStep
-from v2xgym.bridge.simulation import RUNNING, Request, State
+from v2xgym.bridge.simulation import RUNNING, TRUNCATED, Request, State
 from v2xgym.errors import ProtocolError
 
 MAX_AGENTS = 1_000_000
+_ENDINGS = bytes(range(TRUNCATED + 1))
 _INTERFACE = pydantic.TypeAdapter(Interface)
 
 
@@ -62,6 +63,7 @@ class StateReader:
                 for size, values in zip(self._measurement_sizes, measurements, strict=True)
             )
             or len(tallies) != ended * self._tally_size
+            or endings.translate(None, _ENDINGS)
         ):
             raise ProtocolError("The simulator's state does not have the sizes that it declared.")
         return observations, rewards, endings, measurements, tallies

@@ -8,6 +8,7 @@ from v2xgym.errors import ProtocolError
 
 Rows = list[tuple[Any, ...]]
 _COUNT = struct.Struct("<Q")
+NO_ROWS = _COUNT.pack(0)
 
 
 class RowReader:
@@ -16,12 +17,17 @@ class RowReader:
         self._row = struct.Struct(f"<{whole}q{len(measurement.columns) - whole}d")
 
     def __call__(self, buffer: bytes, worlds: int) -> list[Rows]:
+        unpack = self._row.iter_unpack
+        return [list(unpack(table[_COUNT.size :])) for table in self.split(buffer, worlds)]
+
+    def split(self, buffer: bytes, worlds: int) -> list[bytes]:
+        """Each world's count and rows."""
         tables, end = [], 0
         try:
             for _ in range(worlds):
-                start = end + _COUNT.size
-                end = start + self._row.size * _COUNT.unpack_from(buffer, end)[0]
-                tables.append(list(self._row.iter_unpack(buffer[start:end])))
+                start = end
+                end += _COUNT.size + self._row.size * _COUNT.unpack_from(buffer, start)[0]
+                tables.append(buffer[start:end])
         except (struct.error, OverflowError):
             end = -1
         if end != len(buffer):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from v2xgym.bridge.earnings import Earnings
 from v2xgym.bridge.interface import Interface
 from v2xgym.bridge.simulation import Request
 from v2xgym.errors import SettingError
@@ -28,11 +29,7 @@ class ScoredBatch:
         self._utility = Utility.of(interface.settings, weights)
         self._names = list(request.reported(interface))
         self._weights = weights.tobytes() * request.worlds
-        self._warmup_steps = int(interface.settings["warmup_steps"])
-        self._columns = [interface.columns[m].start for m in ("reward_per_step", "mean_utility")]
-        self._rewards = np.zeros((request.worlds, interface.agents))
-        self._steps = np.zeros(request.worlds, np.int64)
-        self._earned = np.zeros(request.worlds)  # since the warm-up
+        self._earnings = Earnings(interface, request.worlds, ("reward_per_step", "mean_utility"))
         self._batch = open_batch([*self._names, "decided"])
         self.close = self._batch.close
 
@@ -41,21 +38,14 @@ class ScoredBatch:
     ) -> tuple[bytes, bytes, bytes, list[bytes], bytes]:
         observations, _, endings, measured, tallies = self._batch.advance(actions, resets, seeds)
         decided = measured.pop()
+        earnings = self._earnings
         if actions:
-            self._rewards = self._score(np.frombuffer(decided).reshape(*self._rewards.shape, -1))
-            self._steps += 1
-            self._earned += self._rewards.sum(axis=1) * (self._steps > self._warmup_steps)
-        if resets:
-            worlds = np.frombuffer(resets, np.uint32)
-            self._rewards[worlds] = self._steps[worlds] = self._earned[worlds] = 0
-        if tallies:
-            ended = np.flatnonzero(np.frombuffer(endings, np.uint8))
-            filled = np.frombuffer(bytearray(tallies)).reshape(len(ended), -1)
-            filled[:, self._columns] = self._earned[ended, None]
-            tallies = filled.tobytes()
-        ours = {"reward": self._rewards.tobytes(), "subjective_weights": self._weights}
+            earnings.pay(self._score(np.frombuffer(decided).reshape(*earnings.rewards.shape, -1)))
+        earnings.reset(resets)
+        tallies = earnings.enter(endings, tallies)
+        ours = {"reward": earnings.rewards.tobytes(), "subjective_weights": self._weights}
         measured = [ours.get(n, values) for n, values in zip(self._names, measured, strict=True)]
-        return observations, self._rewards.sum(axis=1).tobytes(), endings, measured, tallies
+        return observations, earnings.rewards.sum(axis=1).tobytes(), endings, measured, tallies
 
     def _score(self, rows: Floats) -> Floats:
         rewards = np.zeros(rows.shape[:2])

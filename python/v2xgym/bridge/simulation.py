@@ -14,7 +14,8 @@ State = tuple[bytes | bytearray | memoryview, bytes, bytes, Sequence[bytes], byt
 A bytearray is the caller's to keep.
 """
 
-RUNNING, TERMINATED, TRUNCATED = range(3)
+RUNNING, TERMINATED, TRUNCATED, LOST = range(4)
+"""How an episode stands. LOST is the pool's word, never a simulator's, and has no tally."""
 AWAY, PRESENT, GONE = range(3)
 
 

@@ -6,10 +6,11 @@ from typing import Annotated, Any
 import typer
 
 from v2xgym.agents.rules import rules_for
+from v2xgym.bridge.interface import Measurement
 from v2xgym.bridge.settings import require_known
 from v2xgym.cli import options
 from v2xgym.cli.output import print_json, print_table, say
-from v2xgym.envs import scenarios
+from v2xgym.envs import custom, scenarios
 from v2xgym.report.tables import format_value, with_unit
 from v2xgym.studies.setup import Setup
 
@@ -51,8 +52,9 @@ def describe(
 ) -> None:
     """Show the settings and more of a scenario or an agent."""
     from v2xgym.agents.qlearning.config import PRESETS
+    from v2xgym.bridge.local import scenario_names
 
-    require_known("scenario or agent", name, [*scenarios(), *PRESETS])
+    require_known("scenario or agent", name, [*scenario_names(), *PRESETS])
     settings = options.read_settings(assignments, phy=phy, preset=preset)
     if name in PRESETS:
         summary, config = PRESETS[name]
@@ -63,11 +65,16 @@ def describe(
 
 
 def _describe_scenario(setup: Setup, json: bool) -> None:
-    interface, scenario = setup.interface, scenarios()[setup.scenario]
+    from v2xgym.bridge.local import scenario_type
+
+    interface, scenario = setup.interface, scenario_type(setup.scenario)
+    customs = {kind.SETTING: kind.installed(setup.scenario) for kind in custom.KINDS}
     policies = {name: policy.help for name, policy in rules_for(setup.scenario).items()}
     if json:
         declared = dataclasses.asdict(scenario) | dataclasses.asdict(interface)
-        print_json(declared | {"settings": setup.settings, "policies": policies})
+        print_json(
+            declared | {"settings": setup.settings, "policies": policies, "customs": customs}
+        )
         return
     say(f"{scenario.name}: {scenario.summary}\n")
     say(f"Agents:       {interface.agents} ({interface.agent_name})")
@@ -83,6 +90,10 @@ def _describe_scenario(setup: Setup, json: bool) -> None:
             for s in interface.declarations
         ],
     )
+    print_table(
+        ["Installed extension", "Meaning"],
+        [[f"{key}={name}", text] for key, each in customs.items() for name, text in each.items()],
+    )
     print_table(["Preset", "Meaning"], [[p.name, p.help] for p in scenario.presets])
     print_table(["Policy", "Rule"], list(policies.items()))
     print_table(
@@ -90,8 +101,13 @@ def _describe_scenario(setup: Setup, json: bool) -> None:
     )
     print_table(
         ["Measurement", "Shape", "Meaning"],
-        [[with_unit(m.name, m.unit), m.shape, m.help] for m in interface.measurements],
+        [[with_unit(m.name, m.unit), _shape(m), m.help] for m in interface.measurements],
     )
+
+
+def _shape(measurement: Measurement) -> str:
+    columns = ", ".join(measurement.columns)
+    return f"rows of ({columns})" if columns else str(measurement.shape)
 
 
 def _describe_agent(

@@ -1,5 +1,50 @@
-"""`v2xgym new-scenario`."""
+"""`new-scenario`: write a package that adds a scenario in C++."""
+
+import re
+import shlex
+from importlib import resources
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from v2xgym.cli import options
+from v2xgym.cli.output import print_json, say
+from v2xgym.errors import InputError
+from v2xgym.studies.folders import claim_folder
+
+_NAME = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*")
+_MAX_NAME = 40
 
 
-def new_scenario() -> None:
-    raise NotImplementedError
+def new_scenario(
+    name: Annotated[str, typer.Argument(help="The scenario's name, such as my-scenario.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A new or empty folder.  [default: NAME]")
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Write a small working package that adds a scenario in C++."""
+    from v2xgym.agents.qlearning.config import PRESETS
+    from v2xgym.bridge.local import scenario_names
+
+    if not _NAME.fullmatch(name) or len(name) > _MAX_NAME:
+        raise InputError(
+            f"A scenario's name is up to {_MAX_NAME} lower-case letters, digits and single "
+            f"hyphens, and starts with a letter, such as my-scenario. {name!r} is not."
+        )
+    if name in (*scenario_names(), *PRESETS):
+        raise InputError(f"{name} is already the name of a scenario or an agent. Choose another.")
+    folder = claim_folder(out or Path(name), name)
+    package = f"v2xgym_{name.replace('-', '_')}"
+    for template in resources.files("v2xgym.cli").joinpath("scenario_template").iterdir():
+        file = template.name.removesuffix(".in")
+        path = folder / "python" / package / file if file.endswith(".py") else folder / file
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(template.read_text().replace("@name@", name).replace("@package@", package))
+    if json:
+        print_json({"scenario": name, "folder": str(folder.absolute())})
+        return
+    place = str(folder) if folder.is_absolute() else f"./{folder}"  # or pip would ask PyPI for it
+    say(f"Wrote {folder}. The simulated world is in {folder / 'scenario.cc'}.")
+    say(f"Next: pip install {shlex.quote(place)} && v2xgym run {name}")

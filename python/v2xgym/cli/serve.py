@@ -9,8 +9,10 @@ from v2xgym.bridge.address import tcp_address
 from v2xgym.bridge.settings import check_seconds
 from v2xgym.cli import options
 from v2xgym.cli.output import note
+from v2xgym.envs.custom import KINDS
 from v2xgym.envs.seeds import SEED_LIMIT, check_seed
 from v2xgym.envs.worlds import build_request
+from v2xgym.errors import SettingError
 
 
 def serve(
@@ -33,7 +35,7 @@ def serve(
     episodes: Annotated[
         int | None,
         typer.Option(
-            metavar="N", min=1, help="Exit after N episodes. A v2xgym agent's run counts as one."
+            metavar="N", min=1, help="Exit after N episodes. A v2xgym agent's whole run is one."
         ),
     ] = None,
     wait: Annotated[
@@ -44,6 +46,9 @@ def serve(
     from v2xgym.bridge import dialer
 
     address = tcp_address(connect, "simulator", keys)
-    offer = build_request(scenario, options.read_settings(assignments, phy=phy, preset=preset))
+    settings = options.read_settings(assignments, phy=phy, preset=preset)
+    for name in (kind.SETTING for kind in KINDS if kind.SETTING in settings):
+        raise SettingError(f"The agent computes {name}, so give it to the agent, not to `serve`.")
+    offer = build_request(scenario, settings)
     seeds = range(check_seed(seed), SEED_LIMIT)[:episodes]
     dialer.serve(offer, address, seeds, check_seconds("--wait", wait), note)

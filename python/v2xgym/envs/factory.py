@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
+from v2xgym.bridge import plugins
 from v2xgym.bridge.interface import Interface, ScenarioType
 from v2xgym.bridge.settings import require_known
 from v2xgym.envs.attached import AttachedEnv
+from v2xgym.envs.custom import Customs
 from v2xgym.envs.single import ScenarioEnv
 from v2xgym.envs.vector import ScenarioVectorEnv
 from v2xgym.envs.worlds import build_request
@@ -26,15 +28,20 @@ GYMNASIUM_IDS = {
     "sidelink": "v2xgym/Sidelink-v0",
 }
 
-for _scenario, _id in GYMNASIUM_IDS.items():
+
+def _register(scenario: str, gymnasium_id: str) -> None:
     gymnasium.register(
-        _id,
+        gymnasium_id,
         entry_point="v2xgym.envs.single:ScenarioEnv",
         vector_entry_point="v2xgym.envs.vector:ScenarioVectorEnv",
-        kwargs={"scenario": _scenario},
+        kwargs={"scenario": scenario},
         order_enforce=False,  # the environment does both itself, so it needs no wrapper
         disable_env_checker=True,
     )
+
+
+for _scenario, _id in GYMNASIUM_IDS.items():
+    _register(_scenario, _id)
 
 
 def make(scenario: str, **options: Any) -> ScenarioEnv:
@@ -43,7 +50,10 @@ def make(scenario: str, **options: Any) -> ScenarioEnv:
     Observations are stacked, the action is `MultiDiscrete`, and the reward is the agents' sum.
     `options` are the scenario's settings (see `describe`) and those of `envs.worlds.Worlds`.
     """
-    require_known("scenario", scenario, GYMNASIUM_IDS)
+    if str(scenario) not in GYMNASIUM_IDS:
+        require_known("scenario", scenario, [*GYMNASIUM_IDS, *plugins.installed()])
+        GYMNASIUM_IDS[scenario] = f"v2xgym/{scenario.title().replace('-', '')}-v0"
+        _register(scenario, GYMNASIUM_IDS[scenario])
     env = ScenarioEnv(scenario, **options)
     spec = gymnasium.spec(GYMNASIUM_IDS[scenario])
     env.spec = dataclasses.replace(spec, kwargs=spec.kwargs | options)
@@ -84,4 +94,5 @@ def describe(scenario: str, /, **settings: Any) -> Interface:
     """A scenario's settings, spaces, metrics and measurements. Loads ns-3 into this process."""
     from v2xgym.bridge.local import configure
 
-    return configure(build_request(scenario, settings))[1]
+    customs = Customs(scenario, settings)
+    return customs.apply(configure(build_request(scenario, customs.settings))[1])

@@ -60,12 +60,12 @@ class ScenarioEnv(gymnasium.Env[Observation, NDArray[np.integer[Any]]], EzPickle
         )
         info = self.worlds.measured(measurements) if measurements else {}
         if ending:
-            info |= self.worlds.endings(tally, 1)[0] | {"seed": self._seed}
+            info |= self.worlds.endings(bytes([ending]), tally)[0] | {"seed": self._seed}
         return (
             np.ndarray(self._shape, _FLOAT32, bytearray(observation)),
             _unpack_reward(reward)[0],
             ending == TERMINATED,
-            ending == TRUNCATED,
+            ending >= TRUNCATED,
             info,
         )
 

@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from v2xgym.bridge.simulation import TERMINATED, TRUNCATED, State
+from v2xgym.bridge.simulation import LOST, TERMINATED, TRUNCATED, State
 from v2xgym.envs.seeds import check_seed, next_seed
 from v2xgym.envs.worlds import METADATA, Worlds, action_bytes
 from v2xgym.errors import SettingError, StateError
@@ -83,10 +83,9 @@ class ScenarioVectorEnv(VectorEnv[Observations, NDArray[np.integer[Any]], NDArra
         _, rewards, ending_bytes, _, tallies = state
         endings = np.frombuffer(ending_bytes, np.uint8)
         info = self._measured(state)
-        if tallies:
+        if tallies or LOST in ending_bytes:
             self._ended = np.flatnonzero(endings).tolist()
-            results = self._worlds.endings(tallies, len(self._ended))
-            for world, result in zip(self._ended, results, strict=True):
+            for world, result in self._worlds.endings(ending_bytes, tallies).items():
                 self._add_info(info, result | {"seed": np.uint64(self._seeds[world] or 0)}, world)
             if self._mode is AutoresetMode.SAME_STEP:
                 state, info = self._reset_ended(state, info)
@@ -94,7 +93,7 @@ class ScenarioVectorEnv(VectorEnv[Observations, NDArray[np.integer[Any]], NDArra
             self._observations(state),
             np.frombuffer(bytearray(rewards)),
             endings == TERMINATED,
-            endings == TRUNCATED,
+            endings >= TRUNCATED,
             info,
         )
 

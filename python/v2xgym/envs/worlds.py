@@ -1,6 +1,7 @@
 """What the three views share: opening a simulation, and turning its bytes into arrays."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from v2xgym.bridge.address import HEARTBEAT_TIMEOUT, Folder, tcp_address
 from v2xgym.bridge.peers import Timeouts
 from v2xgym.bridge.rows import RowReader
 from v2xgym.bridge.settings import check_count, check_seconds, require_known
-from v2xgym.bridge.simulation import Request, Simulation
+from v2xgym.bridge.simulation import LOST, Request, Simulation
+from v2xgym.envs.custom import Customs
+from v2xgym.envs.customised import CustomisedSimulation
 from v2xgym.envs.picture import DRAWN, Frame, draw
 from v2xgym.errors import ActionError, SettingError, StateError
 from v2xgym.selection.judgements import load_judgements
@@ -27,7 +30,9 @@ class Worlds:
 
     Args:
         transport: "zmq" runs ns-3 in worker processes, "local" in this one. Results are the same.
-        workers: How many processes share the worlds. One by default; one a world at phy="full".
+        workers: How many processes share the worlds. By default one; with `listen`, all that have
+            dialled in; at phy="full", one a world.
+        on_worker_loss: "raise", or "replace" to truncate a lost worker's episodes and go on.
         measurements: Names of the scenario's measurements to compute and put in `info`.
         observe: If false, observations are empty and the work of keeping them is saved.
         render_mode: None or "rgb_array".
@@ -36,7 +41,7 @@ class Worlds:
         listen: Start no workers, but await `v2xgym serve` at this port or "tcp://HOST:PORT".
         keys: A folder from `v2xgym.create_keys`. Needed to listen anywhere but on loopback.
         heartbeat_timeout: Seconds of silence after which a connection with keys counts as lost.
-        settings: The scenario's own settings.
+        settings: The scenario's own settings, `custom_observation` and `custom_reward`.
     """
 
     def __init__(
@@ -47,6 +52,7 @@ class Worlds:
         *,
         transport: str = "zmq",
         workers: int | None = None,
+        on_worker_loss: str = "raise",
         measurements: Sequence[str] = (),
         observe: bool = True,
         render_mode: str | None = None,
@@ -58,6 +64,7 @@ class Worlds:
         **settings: object,
     ) -> None:
         require_known("transport", transport, ("zmq", "local"))
+        require_known("on_worker_loss", on_worker_loss, ("raise", "replace"))
         if render_mode is not None:
             require_known("render_mode", render_mode, METADATA["render_modes"])
         if keys is not None and listen is None:
@@ -67,28 +74,35 @@ class Worlds:
         address = None if listen is None else tcp_address(listen, "agent", keys, heartbeat)
         self._count = count = check_count("num_envs", count, MAX_WORLDS)
         self._wanted = measurement_names(measurements)
+        customs = Customs(scenario, settings)
         request = build_request(
             scenario,
-            settings,
+            customs.settings,
             worlds=count,
             measurements=self._wanted,
             observe=observe,
             extras=DRAWN if render_mode else (),
         )
-        self.simulation: Simulation
+        start: Callable[[Request], Simulation]
         if transport == "local":
             from v2xgym.bridge.local import LocalSimulation
 
             if workers is not None or address:
                 raise SettingError("transport='local' takes neither `workers` nor `listen`.")
-            self.simulation = LocalSimulation(request)
+            start = LocalSimulation
         else:
             from v2xgym.bridge.pool import WorkerPool
 
-            if workers is None:
-                workers = count if str(settings.get("phy")).strip().lower() == "full" else 1
-            workers = min(count, check_count("workers", workers, MAX_WORKERS))
-            self.simulation = WorkerPool(request, workers, timeouts, address)
+            start = functools.partial(
+                WorkerPool,
+                workers=_worker_counts(workers, request, address is not None),
+                timeouts=timeouts,
+                address=address,
+                replace=on_worker_loss == "replace",
+            )
+        self.simulation = (
+            CustomisedSimulation(customs, request, start) if customs else start(request)
+        )
         self.interface = self.simulation.interface
         self.render_mode = render_mode
         size = self.interface.observation_size if observe else 0
@@ -130,20 +144,33 @@ class Worlds:
         }
         return tuple(draw({n: v[world] for n, v in drawn.items()}) for world in range(self._count))
 
-    def endings(self, tallies: bytes, count: int) -> list[dict[str, Any]]:
-        """What `info` says of each of the `count` episodes that have just ended."""
-        return [
-            {"metrics": self.interface.summarise(tally), "tally": tally.copy()}
-            for tally in np.frombuffer(tallies).reshape(count, 2, -1)
-        ]
+    def endings(self, endings: bytes, tallies: bytes) -> dict[int, dict[str, Any]]:
+        """By world, what `info` says of the episodes that have just ended."""
+        finished = [world for world, ending in enumerate(endings) if ending and ending != LOST]
+        results: dict[int, dict[str, Any]] = {
+            world: {"lost": True} for world, ending in enumerate(endings) if ending == LOST
+        }
+        if finished:
+            each = np.frombuffer(tallies).reshape(len(finished), 2, -1)
+            for world, tally in zip(finished, each, strict=True):
+                results[world] = {"metrics": self.interface.summarise(tally), "tally": tally.copy()}
+        return results
+
+
+def _worker_counts(workers: int | None, request: Request, listening: bool) -> range:
+    if workers is None and str(request.settings.get("phy")).strip().lower() == "full":
+        workers = request.worlds
+    if workers is None:
+        return range(1, 1 + (min(request.worlds, MAX_WORKERS) if listening else 1))
+    workers = min(request.worlds, check_count("workers", workers, MAX_WORKERS))
+    return range(workers, workers + 1)
 
 
 def build_request(scenario: str, settings: Mapping[str, object], **fields: Any) -> Request:
     """Reads the files that the settings name: simulators are sent arrays, never paths."""
-    values = dict(settings)
+    values: dict[str, Any] = dict(settings)
     tables, files = {}, {}
-    source: Any = values.pop("trace", None)
-    if source is not None:
+    if (source := values.pop("trace", None)) is not None:
         trace = source if isinstance(source, Trace) else load_trace(source)
         tables["trace"], files["trace"] = trace.samples.tobytes(), str(trace.path)
     if (source := values.pop("judgements", None)) is not None:

@@ -6,21 +6,27 @@ from pathlib import Path
 from typing import Any
 
 from v2xgym.bridge.interface import Value
-from v2xgym.envs import describe, make_vec
+from v2xgym.envs import custom, describe, make_vec
 from v2xgym.envs.vector import ScenarioVectorEnv
 from v2xgym.traces import Trace, load_trace
 
 _AGENTS_FOR_A_WORKER = 256  # with fewer, another worker's round trip costs more than it saves
+_DIAL_IN_SECONDS = 600  # simulators on other hosts may be started by hand
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def _without_defaults(given: Mapping[str, Value | Trace]) -> dict[str, Value | Trace]:
+    customs = [kind.SETTING for kind in custom.KINDS]
+    return {k: value for k, value in given.items() if not (k in customs and custom.is_none(value))}
+
+
 class Setup:
     def __init__(self, scenario: str, given: Mapping[str, Value | Trace]) -> None:
         self.scenario = scenario
-        self._given = dict(given)
+        self._given = _without_defaults(given)
         if isinstance(path := given.get("trace"), str):
             self._given["trace"] = load_trace(path)
         if isinstance(path := given.get("judgements"), str):
@@ -49,9 +55,14 @@ class Setup:
         return int(self.interface.settings["episode_steps"])
 
     def changed(self, overrides: Mapping[str, Value]) -> "Setup":
-        return Setup(self.scenario, self._given | dict(overrides)) if overrides else self
+        given = _without_defaults(self._given | dict(overrides))
+        return self if given == self._given else Setup(self.scenario, given)
 
     def open(self, worlds: int, **options: Any) -> ScenarioVectorEnv:
-        shared = min(cores(), max(1, worlds * self.interface.agents // _AGENTS_FOR_A_WORKER))
-        workers = worlds if self.phy == "full" else shared
-        return make_vec(self.scenario, worlds, workers=workers, **options, **self._given)
+        """`options` are those of `make_vec`. `workers=None` leaves their number to us."""
+        if options.get("listen") is not None:
+            options.setdefault("start_timeout", _DIAL_IN_SECONDS)
+        elif options.get("workers") is None and options.get("transport") != "local":
+            shared = min(cores(), max(1, worlds * self.interface.agents // _AGENTS_FOR_A_WORKER))
+            options["workers"] = worlds if self.phy == "full" else shared
+        return make_vec(self.scenario, worlds, **options, **self._given)

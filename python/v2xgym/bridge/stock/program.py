@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from v2xgym.bridge.address import Address
-from v2xgym.bridge.messages import EnvActMsg
+from v2xgym.bridge.messages import STOP
 from v2xgym.bridge.peers import Peers, Timeouts
 from v2xgym.bridge.process import ChildProcess
 
-_STOP = EnvActMsg(stopSimReq=True).SerializeToString()  # a SimInitAck has the same field
 _EXIT_SECONDS = 3  # for a program to write its result files
 
 
@@ -59,7 +58,7 @@ class Program:
     def stop(self) -> None:
         """Asks the program to exit."""
         if self._peers and self.running:
-            self._peers.send(0, _STOP)
+            self._peers.send(0, STOP)
         self._awaits_answer = False
 
     def close(self) -> None:

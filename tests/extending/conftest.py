@@ -1,0 +1,88 @@
+"""Installed packages: real ones in a throw-away environment, and made-up ones on the path."""
+
+import os
+import re
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+LAUNCHERS = {"pip": "-m pip", "v2xgym": "-m v2xgym"}
+
+
+class Sandbox:
+    """A virtual environment that borrows every package of ours that it does not have itself."""
+
+    def __init__(self, folder):
+        self.folder = folder / "my work"
+        self.folder.mkdir()
+        home = folder / "env"
+        venv.create(home, symlinks=True)
+        (self.packages,) = home.glob("lib/*/site-packages")
+        for name, arguments in LAUNCHERS.items():
+            (home / "bin" / name).write_text(f'#!/bin/sh\nexec python {arguments} "$@"\n')
+            (home / "bin" / name).chmod(0o755)
+        path = [str(home / "bin"), sysconfig.get_path("scripts"), os.environ["PATH"]]
+        self._environment = os.environ | {
+            "PATH": os.pathsep.join(path),
+            "PIP_NO_INDEX": "1",
+            "PIP_NO_BUILD_ISOLATION": "0",  # sic: this is how pip is told not to isolate
+        }
+
+    def borrow(self, with_editable_installs):
+        ours = sysconfig.get_path("purelib")
+        line = f"import site; site.addsitedir({ours!r})" if with_editable_installs else ours
+        (self.packages / "borrowed.pth").write_text(line)
+
+    def run(self, script, status=0):
+        """What the shell script printed, on both streams."""
+        done = subprocess.run(
+            ["bash", "-ec", script],
+            cwd=self.folder,
+            env=self._environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        assert done.returncode == status, done.stdout
+        return done.stdout
+
+    def follow(self, title):
+        """Saves the files of a tutorial in docs/extending.md, and runs its commands."""
+        page = (ROOT / "docs/extending.md").read_text()
+        section = page.partition(f"\n## {title}\n")[2].partition("\n## ")[0]
+        for name, text in re.findall(r"```\w+\n# (\S+)\n(.*?)```", section, re.DOTALL):
+            (self.folder / name).parent.mkdir(exist_ok=True)
+            (self.folder / name).write_text(text)
+        return self.run("".join(re.findall(r"```sh\n(.*?)```", section, re.DOTALL)))
+
+
+@pytest.fixture
+def sandbox(tmp_path):
+    return Sandbox(tmp_path)
+
+
+@pytest.fixture
+def offer(tmp_path, monkeypatch):
+    """Makes up an installed package from its entry_points.txt and its module. Gives its path."""
+    monkeypatch.syspath_prepend(tmp_path)
+    names = []
+
+    def install(name, entry_points, source=""):
+        names.append(name)
+        metadata = tmp_path / f"{name}-1.dist-info"
+        metadata.mkdir()
+        (metadata / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
+        (metadata / "entry_points.txt").write_text(entry_points)
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "__init__.py").write_text(source)
+        monkeypatch.syspath_prepend(tmp_path)  # again, which makes Python look afresh
+        return tmp_path / name
+
+    yield install
+    for name in names:
+        sys.modules.pop(name, None)
