@@ -1,0 +1,52 @@
+# Two images from one compilation: `--target simulator` and `--target agent`.
+# The context is the checkout's root; see docs/containers.md.
+
+# Debian 12 or a later one.
+ARG BASE=docker.io/library/debian:bookworm-slim
+
+FROM ${BASE} AS runtime
+# Debian keeps only its latest security update of a package, so a pinned version would vanish.
+# hadolint ignore=DL3008
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends python3 \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --uid 1000 --non-unique --no-create-home --home-dir /tmp v2xgym \
+    && install --directory --mode 1777 /keys/agent /keys/simulator /runs
+ENV PATH=/opt/v2xgym/bin:$PATH HOME=/tmp PYTHONUNBUFFERED=1
+
+# Fills /opt/v2xgym with what a simulator needs. pip stays outside it.
+FROM runtime AS simulator-build
+# hadolint ignore=DL3008
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends ca-certificates g++ python3-dev python3-venv \
+    && rm -rf /var/lib/apt/lists/* \
+    && python3 -m venv /opt/pip \
+    && python3 -m venv --without-pip /opt/v2xgym
+ENV PATH=$PATH:/opt/pip/bin PIP_NO_CACHE_DIR=1 PIP_PYTHON=/opt/v2xgym/bin/python
+COPY . /source
+RUN pip install --requirement /source/docker/simulator-requirements.txt \
+    && pip install --no-deps /source \
+    && find /source/docker/extensions -mindepth 1 -maxdepth 1 -type d \
+        -exec pip install --no-deps {} + \
+    && install --mode 755 /source/docker/*.sh /opt/v2xgym/bin
+
+# Adds the other dependencies: v2xgym's and the extensions'. PyPI's torch would bring CUDA.
+FROM simulator-build AS agent-build
+ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
+RUN pip install --no-deps --index-url "$TORCH_INDEX" --requirement /source/constraints.txt \
+    && pip list --format freeze > /tmp/installed.txt \
+    && pip install --requirement /tmp/installed.txt
+
+FROM runtime AS simulator
+COPY --from=simulator-build /opt/v2xgym /opt/v2xgym
+USER 1000:1000
+ENTRYPOINT ["simulator.sh"]
+CMD ["sidelink"]
+
+FROM runtime AS agent
+COPY --from=agent-build /opt/v2xgym /opt/v2xgym
+USER 1000:1000
+WORKDIR /runs
+EXPOSE 5555
+ENTRYPOINT ["agent.sh"]
+CMD ["sidelink"]
