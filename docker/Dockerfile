@@ -23,17 +23,22 @@ RUN apt-get update \
     && python3 -m venv /opt/pip \
     && python3 -m venv --without-pip /opt/v2xgym
 ENV PATH=$PATH:/opt/pip/bin PIP_NO_CACHE_DIR=1 PIP_PYTHON=/opt/v2xgym/bin/python
-COPY . /source
-RUN pip install --requirement /source/docker/simulator-requirements.txt \
-    && pip install --no-deps /source \
-    && find /source/docker/extensions -mindepth 1 -maxdepth 1 -type d \
-        -exec pip install --no-deps {} + \
-    && install --mode 755 /source/docker/*.sh /opt/v2xgym/bin
+WORKDIR /source
+COPY CMakeLists.txt LICENSE NOTICE README.md pyproject.toml docker/simulator-requirements.txt ./
+COPY cmake cmake
+COPY ns3-scenarios ns3-scenarios
+COPY proto proto
+COPY python python
+RUN pip install --requirement simulator-requirements.txt && pip install --no-deps .
+COPY docker docker
+RUN find ./docker/extensions -mindepth 1 -maxdepth 1 -type d -exec pip install --no-deps {} + \
+    && install --mode 755 docker/*.sh /opt/v2xgym/bin
 
 # Adds the other dependencies: v2xgym's and the extensions'. PyPI's torch would bring CUDA.
 FROM simulator-build AS agent-build
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
-RUN pip install --no-deps --index-url "$TORCH_INDEX" --requirement /source/constraints.txt \
+COPY constraints.txt ./
+RUN pip install --no-deps --index-url "$TORCH_INDEX" --requirement constraints.txt \
     && pip list --format freeze > /tmp/installed.txt \
     && pip install --requirement /tmp/installed.txt
 

@@ -133,5 +133,6 @@ def test_services_run_unprivileged_and_publish_nothing(name):
 def test_the_build_context_has_what_the_build_reads():
     kept = re.findall(r"^!(.*)", (ROOT / ".dockerignore").read_text(), re.M)
     assert [pattern for pattern in kept if not list(ROOT.glob(pattern))] == []
-    for path in re.findall(r"/source/(\S+)", "".join(STAGES.values())):
-        assert any(Path(path).match(pattern) for pattern in kept), path
+    for sources in re.findall(r"^COPY (?!--from)(.*) \S+$", "".join(STAGES.values()), re.M):
+        for path in sources.split():
+            assert any(Path(path).match(each) or each.startswith(f"{path}/") for each in kept), path

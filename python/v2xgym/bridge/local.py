@@ -1,12 +1,10 @@
 """ns-3 in this process, for workers and `transport="local"`. Importing this module loads it."""
 
-import logging
 import os
 import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from v2xgym.bridge import plugins
 from v2xgym.bridge.interface import Interface, Preset, ScenarioType
 from v2xgym.bridge.settings import check_settings, require_known
 from v2xgym.bridge.simulation import Request
@@ -23,17 +21,19 @@ finally:
 if TYPE_CHECKING:
     from v2xgym.bridge.scored import ScoredBatch
 
-_log = logging.getLogger(__name__)
-
 
 def scenario_names() -> list[str]:
     """Ours and those of plug-ins, none of which is loaded for this."""
+    from v2xgym.bridge import plugins
+
     return sorted({*_loaded(), *plugins.installed()})
 
 
 def scenario_type(name: str) -> ScenarioType:
     """Loads the scenario, if it is a plug-in's."""
     if name not in (loaded := _loaded()):
+        from v2xgym.bridge import plugins
+
         entries = plugins.installed()
         require_known("scenario", name, sorted({*loaded, *entries}))
         if problem := _native.load(os.fsencode(plugins.library(entries[name]))):
@@ -48,12 +48,14 @@ def scenario_type(name: str) -> ScenarioType:
 
 def scenario_types() -> dict[str, ScenarioType]:
     """A plug-in that cannot be used is left out, with a warning."""
+    import logging  # here, like `plugins`, to keep it out of a worker's start
+
     found = {}
     for name in scenario_names():
         try:
             found[name] = scenario_type(name)
         except InputError as error:
-            _log.warning("%s", error)
+            logging.getLogger(__name__).warning("%s", error)
     return found
 
 
