@@ -83,9 +83,9 @@ def test_failures_cost_only_their_own_trials_and_are_tried_again(v2xgym):
 
 
 def test_a_trial_that_hangs_is_ended(v2xgym):
-    echo_sweep("hangs", more="timeout_s = 1")
+    echo_sweep("hangs", more="trial_timeout_s = 1")
     (row,) = table(v2xgym("sweep s.toml --json", 1))
-    assert "did not finish within timeout_s, 1 s" in row["error"]
+    assert "did not finish within trial_timeout_s, 1 s" in row["error"]
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
@@ -150,7 +150,7 @@ def test_every_fault_of_a_file_is_listed_before_anything_runs(v2xgym):
         ("seeds = true", "not 'true'"),
         ("seeds = [1, 1]", "lists 1 twice"),
         ("seeds = [-1]", "A seed is"),
-        ("timeout_s = inf", "positive number"),
+        ("trial_timeout_s = inf", "positive number"),
         ("files = 'a'", "square brackets"),
         ("settings = 3", "must be a table"),
         ("[settings]\nseeds = 3", "Move it above"),

@@ -1,11 +1,9 @@
 """A user's own policy, named as `module:callable`."""
 
 import contextlib
-import importlib
 import pkgutil
 import sys
-import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +14,7 @@ from v2xgym.agents.answers import to_actions
 from v2xgym.agents.policy import Actions, Actor, Observations, Policy
 from v2xgym.bridge.interface import Interface
 from v2xgym.errors import ActionError, InputError
-
-_PLUMBING = (__file__, contextlib.__file__, importlib.__file__, pkgutil.__file__)
+from v2xgym.users_code import users_code
 
 
 def import_policy(name: str) -> Policy:
@@ -35,7 +32,7 @@ def import_policy(name: str) -> Policy:
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     with (
-        _users_code(f"Could not import {name} from the working folder or installed packages"),
+        users_code(f"Could not import {name} from the working folder or installed packages"),
         contextlib.redirect_stdout(sys.stderr),  # stdout is for results
     ):
         target = pkgutil.resolve_name(name)
@@ -48,7 +45,7 @@ def import_policy(name: str) -> Policy:
         )
 
     def start(interface: Interface, seeds: Sequence[int]) -> Actor:
-        with _users_code(f"{name} could not be built without arguments"):
+        with users_code(f"{name} could not be built without arguments"):
             deciders = [_on_arrays(target() if isinstance(target, type) else target) for _ in seeds]
         failure = (
             f"{name} failed on the scenario's observations, which are float32 of shape "
@@ -56,7 +53,7 @@ def import_policy(name: str) -> Policy:
         )
 
         def act(observations: Observations, info: object) -> Actions:
-            with _users_code(failure):
+            with users_code(failure):
                 answers = [_array(d(o)) for d, o in zip(deciders, observations, strict=True)]
             if len({(answer.shape, answer.dtype) for answer in answers}) > 1:
                 return np.concatenate([to_actions(name, a[None], interface) for a in answers])
@@ -80,19 +77,3 @@ def _array(answer: Any) -> NDArray[Any]:
     if isinstance(answer, tuple) and answer and np.ndim(answer[0]):
         raise ActionError("It returned a tuple of arrays. Return the actions alone, as result[0]")
     return np.array(answer.numpy(force=True) if hasattr(answer, "detach") else answer)
-
-
-@contextlib.contextmanager
-def _users_code(problem: str) -> Iterator[None]:
-    try:
-        yield
-    except (Exception, SystemExit) as error:
-        frames = [
-            frame
-            for frame in traceback.extract_tb(error.__traceback__)
-            if frame.filename not in _PLUMBING and not frame.filename.startswith("<frozen")
-        ]
-        # The user's own line says more than the library's in which the error was raised.
-        frames = [frame for frame in frames if "site-packages" not in frame.filename] or frames
-        place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
-        raise InputError(f"{problem}. {type(error).__name__}: {error}{place}") from error

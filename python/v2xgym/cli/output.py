@@ -51,7 +51,7 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
             tasks[name] = bars.add_task(escape(_printable(name)), total=total, completed=done)
             if bars.disable:
                 note(f"{name} ...")
-        bars.update(tasks[name], completed=done)
+        bars.update(tasks[name], completed=done, visible=done < total)
 
     # Whatever a user's policy prints meanwhile must not end up among the results.
     with contextlib.redirect_stdout(sys.stderr), contextlib.nullcontext() if bars.disable else bars:

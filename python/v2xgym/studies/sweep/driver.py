@@ -43,7 +43,7 @@ def run_missing(
 def _executor(
     plan: Plan, trials: Sequence[Trial], stage: Path, ray: str | None, jobs: int | None
 ) -> Iterator[Pool | Cluster]:
-    timeout_s = plan.file.timeout_s
+    timeout_s = plan.file.trial_timeout_s
     if ray is None:
         with contextlib.closing(Pool(jobs or cores(), stage, plan.folder, timeout_s)) as pool:
             yield pool

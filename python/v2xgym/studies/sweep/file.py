@@ -16,7 +16,7 @@ from v2xgym.studies.sweep.problems import Problems
 MAX_FILE_BYTES = 1 << 20
 MAX_CELLS = 2000
 MAX_TRIALS = 200_000
-_DEFAULTS = {"seeds": 5, "timeout_s": 4 * 3600, "files": [], "settings": {}}
+_DEFAULTS = {"seeds": 5, "trial_timeout_s": 4 * 3600, "files": [], "settings": {}}
 _KEYS = ("scenario", "policies", *_DEFAULTS)
 
 
@@ -39,7 +39,7 @@ class SweepFile:
     axes: Mapping[str, Sequence[Value]]
     """The settings that were given as lists."""
     files: Sequence[str]
-    timeout_s: float
+    trial_timeout_s: float
 
 
 def read_sweep(path: Path) -> SweepFile:
@@ -52,7 +52,7 @@ def read_sweep(path: Path) -> SweepFile:
         "scenario": lambda value: _text("scenario", value),
         "policies": _policies,
         "seeds": _seeds,
-        "timeout_s": _timeout,
+        "trial_timeout_s": _timeout,
         "files": lambda value: [_text("each of files", name) for name in _list("files", value)],
         "settings": _settings,
     }
@@ -127,7 +127,7 @@ def _seeds(value: object) -> Sequence[int]:
 
 
 def _timeout(value: object) -> float:
-    return check_seconds("timeout_s", _no_flag(value))
+    return check_seconds("trial_timeout_s", _no_flag(value))
 
 
 def _settings(value: object) -> dict[str, Any]:

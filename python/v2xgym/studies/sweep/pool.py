@@ -66,7 +66,7 @@ class _Runner:
         if status := self._process.exit_status(_POLL_SECONDS if readable else 0):
             problem = f"Its process {status}. {self._process.last_output()[-_LAST_OUTPUT:]}"
         elif time.monotonic() > self._deadline:
-            problem = f"It did not finish within timeout_s, {self._timeout_s:g} s."
+            problem = f"It did not finish within trial_timeout_s, {self._timeout_s:g} s."
         else:
             return None
         self.stop()
