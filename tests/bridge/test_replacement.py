@@ -2,7 +2,9 @@
 
 import logging
 import os
+import shlex
 import signal
+import sys
 import time
 
 import numpy as np
@@ -12,6 +14,7 @@ from hypothesis import strategies as st
 
 import v2xgym
 from v2xgym.bridge import pool
+from v2xgym.bridge.messages import SimInitMsg
 
 REPLACE = {"on_worker_loss": "replace"}
 WORLDS = 4
@@ -164,6 +167,15 @@ def test_a_remote_replacement_is_awaited_until_the_deadline(serve, port, closing
     kill(spare.pid)
     with pytest.raises(v2xgym.SimulatorTimeoutError, match=r"did not connect .* in 3 s"):
         env.reset()
+
+
+def test_a_simulator_that_is_lost_while_joining_is_followed_by_another(script, spawn, port, caplog):
+    greets_and_exits = [*script.command(SimInitMsg(protocolVersion=1)), f"--openGymPort={port}"]
+    serves = [sys.executable, "-m", "v2xgym", "serve", "echo", "--connect", port]
+    spawn("sh", "-c", "; ".join(shlex.join(map(str, c)) for c in (greets_and_exits, serves)))
+    with v2xgym.make("echo", listen=port, **REPLACE) as env:
+        assert env.reset()[0] in env.observation_space
+    assert "lost its connection" in caplog.text
 
 
 def test_listening_uses_whichever_simulators_are_there(serve, port, closing, caplog):

@@ -61,6 +61,10 @@ class Peers:
         _all.add(self)
 
     @property
+    def count(self) -> int:
+        return len(self._names)
+
+    @property
     def pids(self) -> list[int]:
         return [process.pid for process in self.processes if self.open]
 

@@ -25,7 +25,7 @@ from v2xgym.errors import ActionError, ProtocolError, SettingError, SimulatorErr
 
 WORKER_COMMAND = (sys.executable, "-P", str(Path(__file__).with_name("worker.py")))
 MAX_SETBACKS = 5
-"""Losses of a simulator for each share, with no whole step between them, before we give up."""
+"""Losses for each simulator, with no whole step between them, before we give up."""
 _MAX_FOLDER_BYTES = 70  # the path of a Unix socket holds about 100
 _log = logging.getLogger(__name__)
 
@@ -89,27 +89,38 @@ class WorkerPool:
         self._peers.close()
 
     def _start(self) -> Interface:
-        with self._meeting_place() as address:
-            self._peers = Peers(address, self._timeouts, _Recipe(self._request, self._last_seeds))
-            try:
-                if self._address:
-                    _log.info("Waiting for simulators at %s.", address.endpoint)
-                else:
-                    for _ in range(self._workers[0]):
-                        self._peers.processes.append(self._launch(self._peers.endpoint))
-                greetings = self._peers.admit(self._workers[0], self._workers[-1])
-                count = len(greetings)
-                edges = [self._request.worlds * index // count for index in range(count + 1)]
-                spans = [range(*span) for span in itertools.pairwise(edges)]
-                for index, greeting in enumerate(greetings):
-                    self._brief(index, greeting, len(spans[index]))
-                first, *others = map(read_interface, self._peers.gather(range(count)).values())
-                if any(other != first for other in others):
-                    raise SettingError("The simulators' settings differ. Start them all alike.")
-                self._shares = [Share(span, self._request, first) for span in spans]
-            except BaseException:
-                self._peers.close()
-                raise
+        interface = None
+        while interface is None:
+            with self._meeting_place() as address:
+                recipe = _Recipe(self._request, self._last_seeds)
+                self._peers = Peers(address, self._timeouts, recipe)
+                try:
+                    interface = self._assemble()
+                finally:
+                    if interface is None:
+                        self._peers.close()
+        return interface
+
+    def _assemble(self) -> Interface | None:
+        """Shares the worlds among new simulators. None if one was lost and we may try again."""
+        peers = self._peers
+        if self._address:
+            _log.info("Waiting for simulators at %s.", self._address.endpoint)
+        else:
+            peers.processes.extend(self._launch(peers.endpoint) for _ in range(self._workers[0]))
+        greetings = peers.admit(self._workers[0], self._workers[-1])
+        count = len(greetings)
+        edges = [self._request.worlds * index // count for index in range(count + 1)]
+        spans = [range(*span) for span in itertools.pairwise(edges)]
+        for index, greeting in enumerate(greetings):
+            self._brief(index, greeting, len(spans[index]))
+        replies = peers.gather(range(count), self._set_back if self._replace else raise_loss)
+        if len(replies) < count:
+            return None
+        first, *others = map(read_interface, replies.values())
+        if any(other != first for other in others):
+            raise SettingError("The simulators' settings differ. Start them all alike.")
+        self._shares = [Share(span, self._request, first) for span in spans]
         if self._address:
             _log.info("Simulators at work: %d.", count)
         return first
@@ -221,14 +232,17 @@ class WorkerPool:
         return {i: self._shares[i].read(reply, orders[i]) for i, reply in replies.items()}
 
     def _lose(self, index: int, report: str) -> None:
-        self._setbacks += 1
-        if self._setbacks >= MAX_SETBACKS * len(self._shares):
-            self._setbacks = 0
-            raise SimulatorError(f"Simulators keep failing, so no more are tried. {report}")
         share = self._shares[index]
         share.lose()
-        first, last = share.worlds[0], share.worlds[-1]
-        _log.warning("The episodes in worlds %d to %d are lost. %s", first, last, report)
+        worlds = f"worlds {share.worlds[0]} to {share.worlds[-1]}"
+        self._set_back(index, f"The episodes in {worlds} are lost. {report}")
+
+    def _set_back(self, index: int, report: str) -> None:
+        self._setbacks += 1
+        if self._setbacks >= MAX_SETBACKS * self._peers.count:
+            self._setbacks = 0
+            raise SimulatorError(f"Simulators keep failing, so no more are tried. {report}")
+        _log.warning("%s", report)
 
     def _fill(self, index: int, on_loss: OnLoss) -> None:
         """Finds a share another simulator, if it has none."""
