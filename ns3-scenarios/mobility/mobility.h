@@ -85,6 +85,12 @@ class Mobility {
         }
     }
 
+    void WritePositions(std::span<double> xy) const {
+        for (size_t id = 0; id < m_vehicles.size(); ++id) {
+            WritePosition(static_cast<int>(id), xy.subspan(2 * id));
+        }
+    }
+
   protected:
     std::vector<Vehicle> m_vehicles;
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/errors.h"
+#include "mobility/crossroads.h"
 #include "mobility/straight_road.h"
 #include "mobility/street_grid.h"
 
@@ -44,11 +45,12 @@ void ResolveSize(Settings& settings, Road& road, double density) {
 }  // namespace
 
 Road::Road(Settings& settings)
-    : layout(settings.Choice("road", Layout::kLine, {"line", "highway", "urban"},
-                             "A one-way line, or TR 37.885's highway or street grid")),
+    : layout(settings.Choice(
+          "road", Layout::kLine, {"line", "highway", "urban", "crossroads"},
+          "A one-way line, TR 37.885's highway or street grid, or two open roads that cross")),
       vehicles(settings.Integer("vehicles", 4, {1, kMaxVehicles}, "", "Number of vehicles")),
       length(settings.Real("road_length_m", 100, {1, 1e6}, "m",
-                           "Length of the road; for urban, of all streets, in whole blocks")),
+                           "Length of all roads together; for urban, in whole blocks")),
       lanes(settings.Integer("lanes", 3, {1, 16}, "", "Highway lanes in each direction")),
       slowest(settings.Real("speed_min_mps", 11, {0, 150}, "m/s", "Lowest constant speed")),
       fastest(settings.Real("speed_max_mps", 27, {0, 150}, "m/s", "Highest constant speed")),
@@ -93,7 +95,18 @@ std::unique_ptr<Mobility> Road::Build(uint64_t seed) const {
     if (layout == Layout::kUrban) {
         return std::make_unique<StreetGrid>(*this, random);
     }
+    if (layout == Layout::kCrossroads) {
+        return std::make_unique<Crossroads>(*this, random);
+    }
     return std::make_unique<StraightRoad>(*this, random);
+}
+
+Offset Road::Extent() const {
+    if (!trace.Empty()) {
+        return trace.Extent();
+    }
+    const Surface surface = Build(0)->GetSurface();
+    return {surface.width, surface.height};
 }
 
 double Road::TruckShare() const {

@@ -17,13 +17,15 @@ struct VehicleType {
 };
 
 struct Road {
-    enum class Layout : uint8_t { kLine, kHighway, kUrban };
+    enum class Layout : uint8_t { kLine, kHighway, kUrban, kCrossroads };
     enum class Mix : uint8_t { kCars, kMixed };
 
     explicit Road(Settings& settings);
 
     [[nodiscard]] std::unique_ptr<Mobility> Build(uint64_t seed) const;
 
+    /// The width and height of the ground that vehicles move on; a straight road has no height.
+    [[nodiscard]] Offset Extent() const;
     [[nodiscard]] double TruckShare() const;
     [[nodiscard]] VehicleType DrawType(Random& random) const;
     [[nodiscard]] double DrawSpeed(Random& random) const {
@@ -32,7 +34,7 @@ struct Road {
 
     Layout layout;
     int vehicles;
-    double length;  ///< metres; for `urban`, of all its streets together
+    double length;  ///< metres; of all its streets together
     int lanes;      ///< in each direction
     double slowest;
     double fastest;

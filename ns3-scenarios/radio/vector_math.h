@@ -96,6 +96,8 @@ class Seam {
     float m_turnsPerMetre;
 };
 
+constexpr double kThermalDbmPerHz = -174;
+
 inline double FromDb(double db) {
     return std::pow(10, db / 10);
 }

@@ -5,8 +5,8 @@
 namespace v2xgym {
 namespace {
 
-float AtCarrier(double constant, double slope, const Propagation& propagation) {
-    return static_cast<float>(constant + (slope * std::log10(propagation.carrierGhz)));
+float AtCarrier(double constant, double slope, double carrierGhz) {
+    return static_cast<float>(constant + (slope * std::log10(carrierGhz)));
 }
 
 }  // namespace
@@ -20,12 +20,15 @@ Propagation::Propagation(Settings& settings, PathLoss usual)
       cutoff(settings.Real("cutoff_m", 1000, {10, kMaxCutoff}, "m",
                            "No signal is decoded or sensed beyond this distance")) {}
 
+WinnerB1::WinnerB1(double carrierGhz, double heightA, double heightB)
+    : m_near(AtCarrier(27, 20, carrierGhz)),
+      m_far(AtCarrier(7.56 - (17.3 * std::log10(heightA * heightB)), 2.7, carrierGhz)),
+      m_freeSpace(AtCarrier(46.4 - (20 * std::log10(5.0)), 20, carrierGhz)) {}
+
 PathLossFormula::PathLossFormula(const Propagation& propagation)
-    : m_highway(AtCarrier(32.4, 20, propagation)),
-      m_urban(AtCarrier(38.77, 18.2, propagation)),
-      m_buildings(AtCarrier(36.85, 18.9, propagation)),
-      m_winnerNear(AtCarrier(27, 20, propagation)),
-      m_winnerFar(AtCarrier(7.56 - (34.6 * std::log10(1.5)), 2.7, propagation)),  // 1.5 m antennas
-      m_freeSpace(AtCarrier(46.4 - (20 * std::log10(5.0)), 20, propagation)) {}
+    : m_highway(AtCarrier(32.4, 20, propagation.carrierGhz)),
+      m_urban(AtCarrier(38.77, 18.2, propagation.carrierGhz)),
+      m_buildings(AtCarrier(36.85, 18.9, propagation.carrierGhz)),
+      m_winner(propagation.carrierGhz, 1.5, 1.5) {}
 
 }  // namespace v2xgym

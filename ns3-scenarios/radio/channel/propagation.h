@@ -47,6 +47,26 @@ struct Propagation {
     double truckShare = 0;
 };
 
+/// WINNER+ B1 in line of sight. The heights are those above the street's clutter.
+class WinnerB1 {
+  public:
+    WinnerB1(double carrierGhz, double heightA, double heightB);
+
+    [[nodiscard]] V2XGYM_INLINE float LossDb(float logDistance) const {
+        // The two slopes cross at the breakpoint. The loss is never less than in free space, and
+        // the distance never less than 3 m.
+        logDistance = Max(logDistance, 0.47712125F);
+        return Max(Max(m_near + (22.7F * logDistance), m_far + (40 * logDistance)),
+                   m_freeSpace + (20 * logDistance));
+    }
+
+  private:
+    // Each slope's loss at 1 m.
+    float m_near;
+    float m_far;
+    float m_freeSpace;
+};
+
 /// Path loss in dB from log10 of the distance in metres.
 class PathLossFormula {
   public:
@@ -56,11 +76,7 @@ class PathLossFormula {
     template <PathLoss kModel>
     [[nodiscard]] V2XGYM_INLINE float Clear(float logDistance) const {
         if constexpr (kModel == PathLoss::kWinnerB1) {
-            // The two slopes cross at the breakpoint. The loss is never less than in free space,
-            // and the distance never less than 3 m.
-            logDistance = Max(logDistance, 0.47712125F);
-            return Max(Max(m_winnerNear + (22.7F * logDistance), m_winnerFar + (40 * logDistance)),
-                       m_freeSpace + (20 * logDistance));
+            return m_winner.LossDb(logDistance);
         } else if constexpr (kModel == PathLoss::kUrban) {
             return m_urban + (16.7F * logDistance);
         } else {
@@ -77,9 +93,7 @@ class PathLossFormula {
     float m_highway;
     float m_urban;
     float m_buildings;
-    float m_winnerNear;
-    float m_winnerFar;
-    float m_freeSpace;
+    WinnerB1 m_winner;
 };
 
 /// The chance that no vehicle is in the way. Values beyond 0 and 1 stand for those.

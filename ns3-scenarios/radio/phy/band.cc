@@ -16,7 +16,6 @@ Transceiver::Transceiver(Settings& settings)
                            "NR MCS (table 1); raised for a packet that would not fit a slot")) {}
 
 float Band::NoiseMw(const Transceiver& transceiver) const {
-    constexpr double kThermalDbmPerHz = -174;
     return static_cast<float>(FromDb(kThermalDbmPerHz + transceiver.noiseFigureDb) *
                               SubchannelHz());
 }

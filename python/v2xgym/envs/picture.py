@@ -12,13 +12,15 @@ from v2xgym.bridge.simulation import PRESENT
 Frame = NDArray[np.uint8]
 Floats = NDArray[np.float64]
 
-DRAWN = ("position", "resource", "reward", "presence")
+DRAWN = ("position", "resource", "sites", "reward", "presence")
 """The measurements that a picture uses. Every scenario has the last two."""
 
 HEIGHT, WIDTH = 368, 640  # video encoders want multiples of 16
 _MAP_HEIGHT = 320
 _MARGIN = 12
 _RADIUS = 3
+_SITE_RADIUS = 8
+_ABSENT = -2
 _PAPER, _GROUND, _GREY = (255, 255, 255), (238, 238, 234), (150, 150, 150)
 _LOSS_NONE_GAIN = np.array([(213, 94, 0), _GREY, (0, 114, 178)], np.uint8)
 
@@ -26,7 +28,8 @@ _LOSS_NONE_GAIN = np.array([(213, 94, 0), _GREY, (0, 114, 178)], np.uint8)
 def draw(measured: Mapping[str, Floats]) -> Frame:
     """Vehicles where they are, in the colour of their resource, above a tile for each reward.
 
-    A scenario without positions gets the tiles alone.
+    Sites are larger, hollow, and in the colour of their users. A scenario without positions
+    gets the tiles alone.
     """
     frame = np.full((HEIGHT, WIDTH, 3), _PAPER, np.uint8)
     present = measured["presence"] == PRESENT
@@ -35,23 +38,34 @@ def draw(measured: Mapping[str, Floats]) -> Frame:
     if "position" not in measured:
         _draw_tiles(frame, tiles)
         return frame
-    resources = measured.get("resource", np.full(len(present), -1.0))
-    shown = present & np.isfinite(measured["position"]).all(axis=1)
-    _draw_map(frame[:_MAP_HEIGHT], measured["position"][shown], resources[shown])
+    positions, sites = measured["position"], measured.get("sites", np.empty((0, 2)))
+    resources = measured.get("resource", np.full(len(positions), -1.0))
+    # Where there are sites, the agents are not the vehicles.
+    shown = resources != _ABSENT if len(sites) else present
+    shown &= np.isfinite(positions).all(axis=1)
+    _draw_map(frame[:_MAP_HEIGHT], positions[shown], resources[shown], sites)
     _draw_tiles(frame[_MAP_HEIGHT + 2 :], tiles)
     return frame
 
 
-def _draw_map(canvas: Frame, positions: Floats, resources: Floats) -> None:
+def _draw_map(canvas: Frame, positions: Floats, resources: Floats, sites: Floats) -> None:
     canvas[:] = _GROUND
-    if not len(positions):
+    places = np.concatenate([sites, positions])
+    if not len(places):
         return
     height, width, _ = canvas.shape
-    columns = _to_pixels(positions[:, 0], width)
-    rows = _to_pixels(-positions[:, 1], height)
-    for row, column, resource in zip(rows, columns, resources.tolist(), strict=True):
-        square = np.s_[row - _RADIUS : row + _RADIUS + 1, column - _RADIUS : column + _RADIUS + 1]
-        canvas[square] = _colour(resource)
+    pixels = list(
+        zip(_to_pixels(-places[:, 1], height), _to_pixels(places[:, 0], width), strict=True)
+    )
+    for number, pixel in enumerate(pixels[: len(sites)]):
+        canvas[_square(*pixel, _SITE_RADIUS)] = _colour(number)
+        canvas[_square(*pixel, _SITE_RADIUS - _RADIUS)] = _PAPER
+    for pixel, resource in zip(pixels[len(sites) :], resources.tolist(), strict=True):
+        canvas[_square(*pixel, _RADIUS)] = _colour(resource)
+
+
+def _square(row: int, column: int, radius: int) -> tuple[slice, slice]:
+    return slice(row - radius, row + radius + 1), slice(column - radius, column + radius + 1)
 
 
 def _to_pixels(metres: Floats, pixels: int) -> list[int]:

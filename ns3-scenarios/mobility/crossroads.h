@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "mobility/road.h"
+
+namespace v2xgym {
+
+/// Two roads of equal length that cross at the origin, with a lane each way and no buildings.
+/// Vehicles go straight on, and come back at the other end.
+class Crossroads : public Mobility {
+  public:
+    Crossroads(const Road& road, Random& random);
+    void MoveTo(double seconds) override;
+
+  private:
+    std::vector<Offset> m_starts;
+};
+
+}  // namespace v2xgym

@@ -1,0 +1,69 @@
+// The access link: messages between moving vehicles and a server, through the site that each
+// vehicle is attached to. At `ideal` a scenario applies its study's formulas instead.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "mobility/mobility.h"
+#include "radio/access/plan.h"
+
+namespace v2xgym {
+
+/// Positions, and with them the radio channels, are updated this often.
+constexpr int64_t kMoveNs = 100'000'000;
+
+class Access {
+  public:
+    using Receiver = std::function<void(const Message&)>;
+
+    struct Context {
+        const AccessPlan& plan;
+        const Mobility& mobility;
+        uint64_t seed;
+        Receiver receiver;  ///< told of each message that has arrived whole
+    };
+
+    explicit Access(Context context);
+    Access(const Access&) = delete;
+    Access& operator=(const Access&) = delete;
+    virtual ~Access() = default;
+
+    /// Leaves the vehicle's site for another, or for kNoSite. Its messages under way are lost.
+    /// Joining takes time: LTE and WLAN drop what is sent meanwhile; NR and 802.11p hold it.
+    void Attach(int vehicle, int site);
+    [[nodiscard]] int SiteOf(int vehicle) const { return m_sites[vehicle]; }
+
+    /// The vehicle must be attached. Unless the links are reliable, a message is one packet. Those
+    /// of a vehicle that arrive do so in order, in each direction.
+    void Send(Message message);
+
+    /// Call it after the vehicles have moved.
+    virtual void Move() = 0;
+
+  protected:
+    virtual void Join(int vehicle, int site) = 0;
+    virtual void Leave(int vehicle, int site) = 0;
+    virtual void Carry(const Message& message) = 0;
+
+    /// Whether the vehicle is still attached as it was when the message was sent.
+    [[nodiscard]] bool Current(const Message& message) const {
+        return message.attachment == m_attachments[message.vehicle];
+    }
+    void Deliver(const Message& message) const;
+
+    const Context m_context;
+
+  private:
+    std::vector<int> m_sites;
+    std::vector<uint32_t> m_attachments;
+};
+
+std::unique_ptr<Access> NewFastAccess(Access::Context context);
+std::unique_ptr<Access> NewFullAccess(Access::Context context);
+
+/// None at `ideal`.
+std::unique_ptr<Access> NewAccess(Fidelity fidelity, Access::Context context);
+
+}  // namespace v2xgym

@@ -1,0 +1,218 @@
+#include "radio/access/cell/cell.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "radio/access/events.h"
+#include "radio/vector_math.h"
+
+namespace v2xgym {
+namespace {
+
+constexpr int kMaxAttempts = 4;
+constexpr int kHarqRoundTripSlots = 8;
+/// The control channel has room for so many grants in a slot.
+constexpr size_t kMaxGrants = 16;
+constexpr int kLeastEqualShare = 3;
+constexpr double kSmoothing = 0.01;
+
+}  // namespace
+
+Cell::Cell(const AccessPlan& plan, int site, uint64_t seed, Receiver receiver, Air* air)
+    : m_plan(plan),
+      m_format(plan.FormatAt(site)),
+      m_site(site),
+      m_random(seed, "cell", site),
+      m_receiver(std::move(receiver)),
+      m_air(air) {}
+
+void Cell::Join(int vehicle) {
+    if (const auto [user, isNew] = m_users.try_emplace(vehicle); isNew) {
+        for (Flow& flow : user->second) {
+            flow.vehicle = vehicle;
+            flow.joinedSlot = (NowNs() + m_format.joinNs) / m_format.slotNs;
+        }
+    }
+}
+
+void Cell::Leave(int vehicle) {
+    if (!m_format.isNr) {
+        return;
+    }
+    for (Lane& lane : m_lanes) {
+        const auto its = [vehicle](const auto& item) { return item.flow->vehicle == vehicle; };
+        std::erase_if(lane.requests, its);
+        std::erase_if(lane.onAir, its);
+        std::erase_if(lane.failed, its);
+        std::erase_if(lane.waiting, [vehicle](const Flow* f) { return f->vehicle == vehicle; });
+    }
+    m_users.erase(vehicle);
+}
+
+void Cell::SetGain(int vehicle, double gainDb) {
+    const std::array snrDb = m_plan.SnrDb(m_site, gainDb);
+    for (int direction = 0; Flow& flow : m_users.at(vehicle)) {
+        flow.level = m_format.LevelFor(snrDb[direction]);
+        flow.snr = FromDb(snrDb[direction++]);
+    }
+}
+
+void Cell::Send(Parcel parcel) {
+    const auto user = m_users.find(parcel.message.vehicle);
+    if (user == m_users.end()) {
+        return;
+    }
+    const Direction direction = parcel.message.direction;
+    Flow& flow = user->second[direction];
+    const int64_t now = NowNs();
+    const int64_t slot = (now / m_format.slotNs) + 1;
+    if (flow.queued - flow.taken + parcel.bytes > m_plan.queueBytes ||
+        (!m_format.isNr && slot < flow.joinedSlot)) {
+        return;
+    }
+    flow.queued += parcel.bytes;
+    flow.queue.push_back({std::move(parcel), flow.queued});
+    m_lanes[direction].requests.push_back(
+        {&flow, flow.queued, slot + m_format.links[direction].requestSlots});
+    if (!std::exchange(m_running, true)) {
+        m_slot = slot;
+        After((slot * m_format.slotNs) - now, [this] { RunSlot(); });
+    }
+}
+
+void Cell::RunSlot() {
+    for (const Direction direction : {kUp, kDown}) {
+        Decode(m_lanes[direction], direction);
+        Schedule(m_lanes[direction], direction);
+    }
+    // Only now, because the receiver may send, join or leave.
+    for (const Parcel& parcel : m_arrived) {
+        m_receiver(parcel);
+    }
+    m_arrived.clear();
+    m_running = !std::ranges::all_of(m_lanes, &Lane::Idle);
+    if (m_running) {
+        ++m_slot;
+        After(m_format.slotNs, [this] { RunSlot(); });
+    }
+}
+
+void Cell::Decode(Lane& lane, Direction direction) {
+    const CellFormat::Link& link = m_format.links[direction];
+    while (!lane.onAir.empty() &&
+           lane.onAir.front().allocation.slot + link.deliverySlots <= m_slot) {
+        Block& block = lane.onAir.front();
+        // Chase combining: the copies' SINRs add up.
+        block.combinedSinr += m_air != nullptr ? m_air->Sinr(block.allocation) : block.flow->snr;
+        const bool decoded = m_random.Chance(m_format.SuccessChance(
+            link.sizes[block.kind], block.level, block.allocation.prbs, ToDb(block.combinedSinr)));
+        if (decoded || (++block.attempts == kMaxAttempts && !m_plan.reliable)) {
+            Settle(block, decoded);
+        } else {
+            lane.failed.push_back(block);
+        }
+        lane.onAir.pop_front();
+    }
+}
+
+void Cell::Settle(const Block& block, bool decoded) {
+    Flow& flow = *block.flow;
+    if (!decoded) {
+        for (Queued& item : flow.queue) {
+            item.damaged |= item.end > block.begin && item.end - item.parcel.bytes < block.end;
+        }
+    }
+    std::erase(flow.openBlocks, block.begin);
+    const int64_t settled = flow.openBlocks.empty() ? flow.taken : flow.openBlocks.front();
+    for (; !flow.queue.empty() && flow.queue.front().end <= settled; flow.queue.pop_front()) {
+        if (!flow.queue.front().damaged) {
+            m_arrived.push_back(std::move(flow.queue.front().parcel));
+        }
+    }
+}
+
+void Cell::Schedule(Lane& lane, Direction direction) {
+    for (; !lane.requests.empty() && lane.requests.front().slot <= m_slot;
+         lane.requests.pop_front()) {
+        Flow& flow = *lane.requests.front().flow;
+        if (std::exchange(flow.known, lane.requests.front().end) == flow.taken) {
+            lane.waiting.push_back(&flow);
+        }
+    }
+    const CellFormat::Link& link = m_format.links[direction];
+    const int kind = link.pattern[m_slot % link.pattern.size()];
+    if (kind < 0) {
+        return;
+    }
+    int used = Repeat(lane, kind);
+    const BlockSizes& sizes = link.sizes[kind];
+    m_ranking.clear();
+    for (Flow* flow : lane.waiting) {
+        const int64_t elapsed = m_slot - std::exchange(flow->servedSlot, m_slot);
+        flow->served *=
+            elapsed == 1 ? 1 - kSmoothing
+                         : Exp(-kSmoothing * static_cast<float>(std::min<int64_t>(elapsed, 2000)));
+        if (flow->level != CellFormat::kNoLevel && flow->joinedSlot <= m_slot) {
+            const double rate = sizes.bytes[flow->level].back();
+            m_ranking.emplace_back(flow->served / rate, flow);
+        }
+    }
+    const size_t rivals = m_ranking.size();
+    for (size_t grant = 0; grant < std::min(rivals, kMaxGrants) && used < m_format.prbs; ++grant) {
+        const auto next = m_ranking.begin() + static_cast<ptrdiff_t>(grant);
+        std::iter_swap(next, std::ranges::min_element(next, m_ranking.end(), {},
+                                                      &std::pair<double, Flow*>::first));
+        Flow& flow = *next->second;
+        const int prbs = std::min(GrantedPrbs(flow, link, kind, rivals), m_format.prbs - used);
+        const int bytes = sizes.bytes[flow.level][prbs];
+        const int64_t begin = std::exchange(flow.taken, std::min(flow.known, flow.taken + bytes));
+        flow.served += kSmoothing * bytes;
+        flow.openBlocks.push_back(begin);
+        Transmit(
+            lane,
+            {&flow, begin, flow.taken, kind, flow.level, {flow.vehicle, direction, 0, 0, prbs}},
+            used);
+        used += prbs;
+    }
+    std::erase_if(lane.waiting, [](const Flow* flow) { return flow->taken == flow->known; });
+}
+
+int Cell::Repeat(Lane& lane, int kind) {
+    int used = 0;
+    for (auto block = lane.failed.begin();
+         block != lane.failed.end() && block->allocation.slot + kHarqRoundTripSlots <= m_slot;) {
+        if (block->kind == kind && used + block->allocation.prbs <= m_format.prbs) {
+            Transmit(lane, *block, used);
+            used += block->allocation.prbs;
+            block = lane.failed.erase(block);
+        } else {
+            ++block;
+        }
+    }
+    return used;
+}
+
+void Cell::Transmit(Lane& lane, Block block, int firstPrb) {
+    block.allocation.slot = m_slot;
+    block.allocation.firstPrb = firstPrb;
+    if (m_air != nullptr) {
+        m_air->Transmit(block.allocation);
+    }
+    lane.onAir.push_back(block);
+}
+
+int Cell::GrantedPrbs(const Flow& flow, const CellFormat::Link& link, int kind,
+                      size_t rivals) const {
+    if (link.grant == CellFormat::Grant::kWholeBand) {
+        return m_format.prbs;
+    }
+    if (link.grant == CellFormat::Grant::kEqualShare) {
+        return std::max(kLeastEqualShare, m_format.prbs / static_cast<int>(rivals));
+    }
+    const std::vector<int>& bytes = link.sizes[kind].bytes[flow.level];
+    return static_cast<int>(std::ranges::lower_bound(bytes, flow.known - flow.taken) -
+                            bytes.begin());
+}
+
+}  // namespace v2xgym

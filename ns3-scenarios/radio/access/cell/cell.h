@@ -1,0 +1,132 @@
+// A cell's MAC: queues, proportional-fair scheduling, link adaptation, HARQ and reordering.
+// It serves NR at `fast` and `full`, and LTE at `fast`.
+#pragma once
+
+#include <array>
+#include <deque>
+#include <functional>
+#include <unordered_map>
+#include <vector>
+
+#include <ns3/packet.h>
+
+#include "core/random.h"
+#include "radio/access/plan.h"
+
+namespace v2xgym {
+
+/// A user's part of one slot.
+struct Allocation {
+    int vehicle;
+    Direction direction;
+    int64_t slot;
+    int firstPrb;
+    int prbs;
+};
+
+/// Carries blocks as signals, and measures them. Without one, a block has its link's SNR.
+class Air {
+  public:
+    Air() = default;
+    Air(const Air&) = delete;
+    Air& operator=(const Air&) = delete;
+    virtual ~Air() = default;
+
+    virtual void Transmit(const Allocation& allocation) = 0;
+    /// Linear; asked once, after the slot.
+    virtual double Sinr(const Allocation& allocation) = 0;
+};
+
+class Cell {
+  public:
+    struct Parcel {
+        Message message;
+        int64_t bytes;                   ///< with all headers
+        ns3::Ptr<ns3::Packet> packet{};  ///< at `full`
+    };
+    using Receiver = std::function<void(const Parcel&)>;
+
+    Cell(const AccessPlan& plan, int site, uint64_t seed, Receiver receiver, Air* air = nullptr);
+
+    void Join(int vehicle);
+    void Leave(int vehicle);
+    /// The channel state that link adaptation works from.
+    void SetGain(int vehicle, double gainDb);
+    /// Dropped if the vehicle is no user, or its queue is full.
+    void Send(Parcel parcel);
+
+  private:
+    struct Queued {
+        Parcel parcel;
+        int64_t end;  ///< of its bytes in the flow's stream
+        bool damaged = false;
+    };
+
+    /// One direction of one user: a stream of bytes, cut into blocks.
+    struct Flow {
+        int vehicle = 0;
+        int64_t joinedSlot = 0;
+        double snr = 0;
+        int level = CellFormat::kNoLevel;
+        std::deque<Queued> queue;
+        int64_t queued = 0;               ///< the stream's bytes so far
+        int64_t known = 0;                ///< to the scheduler
+        int64_t taken = 0;                ///< into blocks
+        std::vector<int64_t> openBlocks;  ///< where those not yet decoded begin, in order
+        double served = 1;                ///< bytes per slot, smoothed, as of `servedSlot`
+        int64_t servedSlot = 0;
+    };
+
+    struct Block {
+        Flow* flow;
+        int64_t begin;
+        int64_t end;
+        int kind;
+        int level;
+        Allocation allocation;
+        int attempts = 0;
+        double combinedSinr = 0;
+    };
+
+    struct Request {
+        Flow* flow;
+        int64_t end;
+        int64_t slot;
+    };
+
+    struct Lane {
+        std::deque<Request> requests;
+        std::vector<Flow*> waiting;
+        std::deque<Block> onAir;
+        std::deque<Block> failed;
+
+        [[nodiscard]] bool Idle() const {
+            return requests.empty() && waiting.empty() && onAir.empty() && failed.empty();
+        }
+    };
+
+    void RunSlot();
+    void Decode(Lane& lane, Direction direction);
+    void Settle(const Block& block, bool decoded);
+    void Schedule(Lane& lane, Direction direction);
+    /// Returns how many resource blocks the repeats took.
+    int Repeat(Lane& lane, int kind);
+    void Transmit(Lane& lane, Block block, int firstPrb);
+    [[nodiscard]] int GrantedPrbs(const Flow& flow, const CellFormat::Link& link, int kind,
+                                  size_t rivals) const;
+
+    const AccessPlan& m_plan;
+    const CellFormat& m_format;
+    int m_site;
+    Random m_random;
+    Receiver m_receiver;
+    Air* m_air;
+    std::unordered_map<int, std::array<Flow, 2>> m_users;
+    std::array<Lane, 2> m_lanes;
+    std::vector<Parcel> m_arrived;
+    std::vector<std::pair<double, Flow*>> m_ranking;
+    int64_t m_slot = 0;
+    bool m_running = false;
+};
+
+}  // namespace v2xgym

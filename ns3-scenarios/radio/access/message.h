@@ -1,0 +1,33 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+namespace v2xgym {
+
+/// Indexes the arrays that hold something for each direction.
+enum Direction : uint8_t { kUp, kDown };
+
+constexpr int kNoSite = -1;
+constexpr int kMaxPayloadBytes = 1400;
+constexpr int kUdpIpBytes = 28;
+
+/// What a vehicle and the server tell each other, in as many UDP packets as it takes.
+struct Message {
+    int32_t vehicle = 0;
+    Direction direction = kUp;
+    int32_t bytes = 0;
+    int64_t label = 0;  ///< the sender's own
+
+    // Access::Send fills these in.
+    int64_t sentNs = 0;
+    int32_t site = kNoSite;
+    uint32_t attachment = 0;  ///< how often the vehicle had changed its site
+
+    [[nodiscard]] int Packets() const { return (bytes + kMaxPayloadBytes - 1) / kMaxPayloadBytes; }
+    [[nodiscard]] int PayloadOf(int packet) const {
+        return std::min(kMaxPayloadBytes, bytes - (packet * kMaxPayloadBytes));
+    }
+};
+
+}  // namespace v2xgym

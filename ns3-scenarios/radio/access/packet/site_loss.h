@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include <ns3/constant-position-mobility-model.h>
+#include <ns3/propagation-loss-model.h>
+
+#include "radio/access/plan.h"
+
+namespace v2xgym {
+
+/// The position of a site, by which a loss model knows it.
+struct SitePlace : ns3::ConstantPositionMobilityModel {
+    SitePlace(const AccessPlan& plan, int index);
+
+    int site;
+};
+
+/// The attributes that set ns-3's log-distance model to the macro-cell loss.
+std::map<std::string, double> MacroLoss(const Radio& radio);
+
+/// What ns-3 has no class for: a site's antenna gain and shadowing and, for 802.11, WINNER+ B1.
+class SiteLoss : public ns3::PropagationLossModel {
+  public:
+    SiteLoss(const AccessPlan& plan, Technology technology, uint64_t seed)
+        : m_plan(plan), m_radio(RadioOf(technology)), m_seed(seed) {}
+
+  private:
+    double DoCalcRxPower(double dbm, ns3::Ptr<ns3::MobilityModel> a,
+                         ns3::Ptr<ns3::MobilityModel> b) const override;
+    int64_t DoAssignStreams(int64_t /*stream*/) override { return 0; }
+
+    const AccessPlan& m_plan;
+    const Radio& m_radio;
+    uint64_t m_seed;
+};
+
+}  // namespace v2xgym

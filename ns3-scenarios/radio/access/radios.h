@@ -1,0 +1,54 @@
+// The four radio technologies, and the loss on their links.
+#pragma once
+
+#include <cstdint>
+
+#include "mobility/mobility.h"
+
+namespace v2xgym {
+
+enum class Technology : uint8_t { kLte, kNr, kWlan, kIeee80211p };
+
+constexpr double kVehicleAntennaHeight = 1.5;
+
+/// A base station, access point or roadside unit.
+struct Site {
+    Technology technology;
+    double x;
+    double y;
+    double radius;  ///< a vehicle further away has no link to it
+
+    [[nodiscard]] double DistanceTo(const Vehicle& vehicle) const {
+        return Offset{vehicle.x - x, vehicle.y - y}.Length();
+    }
+    [[nodiscard]] bool Covers(const Vehicle& vehicle) const {
+        return vehicle.Present() && DistanceTo(vehicle) <= radius;
+    }
+};
+
+struct Radio {
+    double carrierGhz;
+    double siteDbm;
+    double siteGainDb;
+    double siteHeight;
+    double siteNoiseFigureDb;
+    double vehicleNoiseFigureDb;
+    bool cellular;
+
+    /// Between a vehicle and an antenna of the given height, `distance` metres away on the ground.
+    [[nodiscard]] double PathLossDb(double distance, double height) const;
+};
+
+const Radio& RadioOf(Technology technology);
+
+/// TR 36.814's macro-cell loss: 128.1 dB at 1 km and 2 GHz.
+constexpr double kMacroExponent = 3.76;
+double MacroLossDb(double distance, double carrierGhz);
+
+double NoiseDbm(double bandwidthHz, double noiseFigureDb);
+
+/// A standard normal field over the ground, smooth over some tens of metres. It has no state, so
+/// every fidelity and policy meets the same shadows.
+double ShadowAt(uint64_t seed, int site, double x, double y);
+
+}  // namespace v2xgym

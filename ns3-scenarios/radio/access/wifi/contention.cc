@@ -1,0 +1,256 @@
+#include "radio/access/wifi/contention.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "radio/access/events.h"
+#include "radio/vector_math.h"
+
+namespace v2xgym {
+namespace {
+
+/// A station needs so long to detect a frame; one that starts sooner after another collides.
+constexpr int64_t kDetectNs = 4000;
+/// Association takes two short frames after the scan.
+constexpr int64_t kHandshakeNs = 1'000'000;
+
+}  // namespace
+
+Contention::Contention(const AccessPlan& plan, int site, uint64_t seed, Receiver receiver)
+    : m_plan(plan),
+      m_radio(plan.RadioAt(site)),
+      m_format(WifiFormatOf(plan.sites[site].technology)),
+      m_seed(seed),
+      m_random(seed, "contention", site),
+      m_receiver(std::move(receiver)) {
+    for (int step = 4096; step > 0; step /= 2) {
+        const double loss = m_radio.PathLossDb(m_senseRange + step, kVehicleAntennaHeight);
+        m_senseRange += plan.vehicleDbm - loss >= m_format.senseDbm ? step : 0;
+    }
+}
+
+Contention::Station& Contention::SiteStation(int site) {
+    const auto [found, isNew] = m_stations.try_emplace(-1 - site);
+    Station& station = found->second;
+    if (isNew) {
+        station.site = site;
+        station.isSite = true;
+        station.x = m_plan.sites[site].x;
+        station.y = m_plan.sites[site].y;
+    }
+    return station;
+}
+
+void Contention::Join(int vehicle, int site) {
+    Station& station = m_stations[vehicle];
+    station.site = site;
+    station.joinedNs = NowNs() + (m_format.scanNs > 0 ? m_format.scanNs + kHandshakeNs : 0);
+}
+
+void Contention::Leave(int vehicle) {
+    Station& leaver = m_stations.at(vehicle);
+    for (Station* station : {&leaver, &SiteStation(std::exchange(leaver.site, kNoSite))}) {
+        // What is on the air stays at the front, and is dropped when it has failed.
+        std::deque<Queued>& queue = station->queue;
+        const auto its = [vehicle](const Queued& item) { return item.message.vehicle == vehicle; };
+        if (station->sending && its(queue.front())) {
+            queue.front().message.site = kNoSite;
+        }
+        queue.erase(std::remove_if(queue.begin() + (station->sending ? 1 : 0), queue.end(), its),
+                    queue.end());
+    }
+}
+
+void Contention::Place(int vehicle, const Vehicle& place, double gainDb) {
+    Station& station = m_stations.at(vehicle);
+    station.x = place.x;
+    station.y = place.y;
+    station.gainDb = gainDb;
+    std::ranges::transform(m_plan.SnrDb(station.site, gainDb), station.rates.begin(),
+                           WifiFormat::RateFor);
+}
+
+void Contention::Send(const Message& message) {
+    const int64_t now = NowNs();
+    Station& vehicle = m_stations.at(message.vehicle);
+    Station& sender = message.direction == kUp ? vehicle : SiteStation(message.site);
+    if (now < vehicle.joinedNs ||
+        (!m_plan.reliable && sender.queue.size() >= WifiFormat::kQueuePackets)) {
+        return;
+    }
+    sender.queue.push_back({message, now});
+    if (!sender.contending && !sender.sending) {
+        Contend(sender, now);
+        sender.backoff = 0;
+        if (sender.countFromNs > now + m_format.AifsNs()) {  // it found the channel busy
+            DrawBackoff(sender);
+        }
+        Await();
+    }
+}
+
+double Contention::PowerDbm(const Station& from, const Station& to) const {
+    const double sentDbm = from.isSite ? m_radio.siteDbm : m_plan.vehicleDbm;
+    const Station& site = from.isSite ? from : to;
+    const Station& other = from.isSite ? to : from;
+    if (!site.isSite) {
+        const double distance = Offset{from.x - to.x, from.y - to.y}.Length();
+        return sentDbm - m_radio.PathLossDb(distance, kVehicleAntennaHeight);
+    }
+    return sentDbm + (other.site == site.site
+                          ? other.gainDb
+                          : m_plan.GainDb(m_seed, site.site, {.x = other.x, .y = other.y}));
+}
+
+bool Contention::Hears(const Station& from, const Station& to) const {
+    if (&from == &to) {
+        return true;
+    }
+    const double distance = Offset{from.x - to.x, from.y - to.y}.Length();
+    if (!from.isSite && !to.isSite) {
+        return distance <= m_senseRange;
+    }
+    return PowerDbm(from, to) >= m_format.senseDbm;
+}
+
+void Contention::Contend(Station& station, int64_t earliestNs) {
+    station.countFromNs = earliestNs;
+    for (const Frame& frame : m_frames) {
+        const int64_t freeNs = frame.reservedNs + m_format.AifsNs();
+        if (freeNs > station.countFromNs && frame.from != &station && Hears(*frame.from, station)) {
+            station.countFromNs = freeNs;
+        }
+    }
+    station.contending = true;
+    m_contenders.push_back(&station);
+}
+
+void Contention::DrawBackoff(Station& station) {
+    const int window = ((WifiFormat::kLeastWindow + 1) << station.attempts) - 1;
+    station.backoff = m_random.Between(0, std::min(window, WifiFormat::kLargestWindow));
+}
+
+void Contention::Await() {
+    int64_t first = std::numeric_limits<int64_t>::max();
+    for (const Station* station : m_contenders) {
+        first = std::min(first, TurnNs(*station));
+    }
+    if (!m_contenders.empty() && (m_awaitedNs < 0 || first < m_awaitedNs)) {
+        m_awaitedNs = first;
+        After(first - NowNs(), [this, first] { TakeTurns(first); });
+    }
+}
+
+void Contention::TakeTurns(int64_t now) {
+    if (now != m_awaitedNs) {
+        return;
+    }
+    m_awaitedNs = -1;
+    m_starters.clear();
+    std::erase_if(m_contenders, [this, now](Station* station) {
+        station->contending = TurnNs(*station) >= now + kDetectNs;
+        if (!station->contending && Tidy(*station, now)) {
+            m_starters.push_back(station);
+        }
+        return !station->contending;
+    });
+    const int64_t longestNs = m_format.DataNs(0, kMaxPayloadBytes);
+    std::erase_if(m_frames, [=](const Frame& f) { return f.reservedNs + longestNs < now; });
+    for (Station* sender : m_starters) {
+        Start(*sender, now);
+    }
+    Await();
+}
+
+bool Contention::Tidy(Station& station, int64_t now) {
+    while (!m_plan.reliable && !station.queue.empty() &&
+           now - station.queue.front().sinceNs > WifiFormat::kQueueLifetimeNs) {
+        station.queue.pop_front();
+    }
+    return !station.queue.empty();
+}
+
+void Contention::Start(Station& sender, int64_t now) {
+    const Queued& item = sender.queue.front();
+    const Message& message = item.message;
+    const int rate =
+        (sender.isSite ? m_stations.at(message.vehicle) : sender).rates[message.direction];
+    const int64_t endNs = now + m_format.DataNs(rate, message.PayloadOf(item.packet));
+    const Frame frame{&sender, now, endNs, endNs + m_format.sifsNs + m_format.AckNs(rate)};
+    sender.sending = true;
+    Occupy(frame);
+    After(endNs - now, [this, &sender, frame, rate] { Finish(sender, frame, rate); });
+}
+
+void Contention::Occupy(const Frame& frame) {
+    for (Station* station : m_contenders) {
+        if (TurnNs(*station) >= frame.startNs + kDetectNs && Hears(*frame.from, *station)) {
+            if (const int64_t idleNs = frame.startNs - station->countFromNs; idleNs >= 0) {
+                // EDCA also counts the slot in which the channel turns busy.
+                station->backoff =
+                    std::max(0, station->backoff - 1 - static_cast<int>(idleNs / m_format.slotNs));
+            }
+            station->countFromNs =
+                std::max(station->countFromNs, frame.reservedNs + m_format.AifsNs());
+        }
+    }
+    m_frames.push_back(frame);
+}
+
+void Contention::Finish(Station& sender, const Frame& frame, int rate) {
+    Queued& item = sender.queue.front();
+    const Message message = item.message;
+    bool decoded = false;
+    if (message.site != kNoSite) {
+        const Station& to =
+            sender.isSite ? m_stations.at(message.vehicle) : SiteStation(message.site);
+        decoded = Decodes(frame, to, rate, message.PayloadOf(item.packet));
+        if (decoded) {
+            Occupy({&to, frame.endNs + m_format.sifsNs, frame.reservedNs, frame.reservedNs});
+        }
+    }
+    sender.attempts = decoded ? 0 : (sender.attempts + 1) % WifiFormat::kMaxAttempts;
+    const bool whole = decoded && ++item.packet == message.Packets();
+    const bool givenUp = !decoded && sender.attempts == 0 && !m_plan.reliable;
+    if (whole || givenUp || message.site == kNoSite) {
+        sender.queue.pop_front();
+    }
+    sender.sending = false;
+    if (!sender.queue.empty()) {
+        const int64_t timeoutNs = m_format.sifsNs + m_format.slotNs + m_format.PreambleNs();
+        Contend(sender, (decoded ? frame.reservedNs : frame.endNs + timeoutNs) + m_format.AifsNs());
+        DrawBackoff(sender);
+        Await();
+    }
+    if (whole) {
+        m_receiver(message);
+    }
+}
+
+bool Contention::Decodes(const Frame& frame, const Station& to, int rate, int payloadBytes) {
+    const double signalDbm = PowerDbm(*frame.from, to);
+    const double noiseFigureDb =
+        to.isSite ? m_radio.siteNoiseFigureDb : m_radio.vehicleNoiseFigureDb;
+    double disturbanceMw = FromDb(NoiseDbm(m_format.BandwidthHz(), noiseFigureDb));
+    for (const Frame& other : m_frames) {
+        if (other.from == frame.from || other.endNs <= frame.startNs ||
+            other.startNs >= frame.endNs) {
+            continue;
+        }
+        if (other.from == &to) {
+            return false;
+        }
+        const double powerDbm = PowerDbm(*other.from, to);
+        if (powerDbm >= m_format.senseDbm && other.startNs < frame.startNs) {
+            return false;  // the receiver has locked on to the earlier frame
+        }
+        disturbanceMw += FromDb(powerDbm);
+    }
+    return signalDbm >= m_format.senseDbm &&
+           m_random.Chance(
+               WifiFormat::SuccessChance(rate, payloadBytes, FromDb(signalDbm) / disturbanceMw));
+}
+
+}  // namespace v2xgym

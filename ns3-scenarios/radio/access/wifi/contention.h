@@ -1,0 +1,93 @@
+// One 802.11 channel at `fast`: back-off, carrier sense, hidden stations, capture and retries,
+// frame by frame. Only stations with something to send cost time.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <unordered_map>
+#include <vector>
+
+#include "core/random.h"
+#include "radio/access/plan.h"
+#include "radio/access/wifi/format.h"
+
+namespace v2xgym {
+
+class Contention {
+  public:
+    using Receiver = std::function<void(const Message&)>;
+
+    /// `site` is any of those that use the channel.
+    Contention(const AccessPlan& plan, int site, uint64_t seed, Receiver receiver);
+
+    void Join(int vehicle, int site);
+    void Leave(int vehicle);
+    void Place(int vehicle, const Vehicle& place, double gainDb);
+    void Send(const Message& message);
+
+  private:
+    struct Queued {
+        Message message;
+        int64_t sinceNs;
+        int packet = 0;  ///< the next of the message's
+    };
+
+    struct Station {
+        int site = kNoSite;  ///< that it is, or that it has joined
+        bool isSite = false;
+        double x = 0;
+        double y = 0;
+        int64_t joinedNs = 0;
+        double gainDb = 0;           ///< to its site
+        std::array<int, 2> rates{};  ///< on that link, by direction
+
+        std::deque<Queued> queue;
+        bool contending = false;
+        bool sending = false;
+        int attempts = 0;
+        int backoff = 0;
+        int64_t countFromNs = 0;  ///< when its back-off counts down from, if the channel stays idle
+    };
+
+    struct Frame {
+        const Station* from;
+        int64_t startNs;
+        int64_t endNs;
+        int64_t reservedNs;  ///< until when those who hear it hold back
+    };
+
+    Station& SiteStation(int site);
+    [[nodiscard]] double PowerDbm(const Station& from, const Station& to) const;
+    [[nodiscard]] bool Hears(const Station& from, const Station& to) const;
+    [[nodiscard]] int64_t TurnNs(const Station& station) const {
+        return station.countFromNs + (station.backoff * m_format.slotNs);
+    }
+
+    void Contend(Station& station, int64_t earliestNs);
+    void DrawBackoff(Station& station);
+    /// Makes sure that an event is due when the first contender's turn comes.
+    void Await();
+    void TakeTurns(int64_t now);
+    /// Drops what has waited too long or has no receiver left. Returns whether anything remains.
+    bool Tidy(Station& station, int64_t now);
+    void Start(Station& sender, int64_t now);
+    void Occupy(const Frame& frame);
+    void Finish(Station& sender, const Frame& frame, int rate);
+    [[nodiscard]] bool Decodes(const Frame& frame, const Station& to, int rate, int payloadBytes);
+
+    const AccessPlan& m_plan;
+    const Radio& m_radio;
+    const WifiFormat& m_format;
+    uint64_t m_seed;
+    Random m_random;
+    Receiver m_receiver;
+    double m_senseRange = 0;  ///< between vehicles
+    /// By vehicle, and by -1 - site. None is removed, as frames and events point to them.
+    std::unordered_map<int, Station> m_stations;
+    std::vector<Station*> m_contenders;
+    std::vector<Station*> m_starters;
+    std::vector<Frame> m_frames;  ///< on the air, or overlapping one that is
+    int64_t m_awaitedNs = -1;
+};
+
+}  // namespace v2xgym

@@ -1,0 +1,97 @@
+#include "radio/access/wifi/format.h"
+
+#include <algorithm>
+#include <array>
+
+#include <ns3/ofdm-phy.h>
+#include <ns3/table-based-error-rate-model.h>
+#include <ns3/wifi-tx-vector.h>
+
+#include "radio/access/message.h"
+#include "radio/vector_math.h"
+
+namespace v2xgym {
+namespace {
+
+constexpr WifiFormat kWlan{4000, 9000, 16'000, 3, -82, 50'000'000};
+constexpr WifiFormat kIeee80211p{8000, 13'000, 32'000, 6, -85, 0};
+
+constexpr int kRates = 8;
+constexpr std::array<int, kRates> kBitsPerSymbol{24, 36, 48, 72, 96, 144, 192, 216};
+/// LLC, the QoS data header and the checksum.
+constexpr int kFrameHeaderBytes = 8 + 26 + 4;
+constexpr int kAckBytes = 14;
+constexpr int kServiceAndTailBits = 22;
+
+/// What ns-3's error model says of each rate. Half the clock rate changes none of it.
+struct ErrorModel {
+    ErrorModel() {
+        for (int rate = 0; rate < kRates; ++rate) {
+            vectors.at(rate).SetMode(ns3::OfdmPhy::GetOfdmRate(250'000U * kBitsPerSymbol.at(rate)));
+            vectors.at(rate).SetNss(1);
+            leastSnrDb.at(rate) = ToDb(model->CalculateSnr(vectors.at(rate), 1e-6));
+            clearSinr.at(rate) = FromDb(leastSnrDb.at(rate) + 3);
+        }
+    }
+
+    ns3::Ptr<ns3::ErrorRateModel> model = ns3::CreateObject<ns3::TableBasedErrorRateModel>();
+    std::array<ns3::WifiTxVector, kRates> vectors;
+    std::array<double, kRates> leastSnrDb{};
+    std::array<double, kRates> clearSinr{};  ///< above which no frame fails
+};
+
+const ErrorModel& Errors() {
+    static const ErrorModel errors;
+    return errors;
+}
+
+int FrameBytes(int payloadBytes) {
+    return payloadBytes + kUdpIpBytes + kFrameHeaderBytes;
+}
+
+int Symbols(int rate, int bytes) {
+    const int each = kBitsPerSymbol.at(rate);
+    return (kServiceAndTailBits + (8 * bytes) + each - 1) / each;
+}
+
+}  // namespace
+
+int WifiFormat::RateFor(double snrDb) {
+    int rate = kRates - 1;
+    while (rate > 0 && Errors().leastSnrDb.at(rate) >= snrDb) {
+        --rate;
+    }
+    return rate;
+}
+
+double WifiFormat::SuccessChance(int rate, int payloadBytes, double sinr) {
+    const ErrorModel& errors = Errors();
+    if (sinr > errors.clearSinr.at(rate)) {
+        return 1;
+    }
+    const ns3::WifiTxVector& vector = errors.vectors.at(rate);
+    return errors.model->GetChunkSuccessRate(vector.GetMode(), vector, sinr,
+                                             uint64_t{8} * FrameBytes(payloadBytes));
+}
+
+int64_t WifiFormat::DataNs(int rate, int payloadBytes) const {
+    return PreambleNs() + (symbolNs * Symbols(rate, FrameBytes(payloadBytes)));
+}
+
+int64_t WifiFormat::AckNs(int rate) const {
+    const int mandatory = std::min(rate - (rate % 2), 4);
+    return PreambleNs() + (symbolNs * Symbols(mandatory, kAckBytes));
+}
+
+double WifiFormat::LoneRate(double snrDb) const {
+    const int rate = RateFor(snrDb);
+    const int64_t cycleNs = AifsNs() + (kLeastWindow * slotNs / 2) +
+                            DataNs(rate, kMaxPayloadBytes) + sifsNs + AckNs(rate);
+    return 8e9 * kMaxPayloadBytes / static_cast<double>(cycleNs);
+}
+
+const WifiFormat& WifiFormatOf(Technology technology) {
+    return technology == Technology::kWlan ? kWlan : kIeee80211p;
+}
+
+}  // namespace v2xgym

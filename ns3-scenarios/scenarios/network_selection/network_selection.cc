@@ -1,0 +1,318 @@
+// Network selection: in every turn, each group's agent puts one of its vehicles on a network.
+// The rewards are MQSM's utility, which python/v2xgym/bridge/scored.py adds from `decided`.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
+
+#include "core/registry.h"
+#include "radio/access/events.h"
+#include "radio/vector_math.h"
+#include "scenarios/network_selection/groups.h"
+#include "scenarios/network_selection/users.h"
+
+namespace v2xgym {
+namespace {
+
+/// A vehicle, its class and its network; then each network's signal, other users, capacity and
+/// attributes.
+constexpr int kSituationSize = 3 + (kNetworks * (3 + std::tuple_size_v<Attributes>));
+/// The vehicle's number; then full, class and current network as four flags each; then each
+/// network's load, signal and attributes.
+constexpr int kObservationSize =
+    1 + (3 * kNetworks) + (kNetworks * (2 + std::tuple_size_v<Attributes>));
+constexpr Attributes kObservedUnits{10, 100, 100, 30, 15, 10};
+constexpr float kLowestObservation = -1;
+constexpr float kHighestObservation = 10;
+constexpr int kWarmupSeconds = 3;
+
+class NetworkSelection : public Scenario {
+  public:
+    struct Config {
+        Config(Settings& settings, Interface& interface)
+            : utility(interface.AddMetric(
+                  {"mean_utility", "", "MQSM's utility of a decision", Better::kHigher})),
+              handovers(interface.AddMetric({"handovers", "",
+                                             "Changes of network in an episode, after its warm-up",
+                                             Better::kLower})),
+              handoverRate(interface.AddMetric({"handover_rate", "",
+                                                "Share of the decisions that change network",
+                                                Better::kLower})),
+              unserved(interface.AddMetric(
+                  {"unserved_share", "",
+                   "Share of the decisions for a network out of range or over capacity",
+                   Better::kLower})),
+              load(interface.AddMetric({"load_by_network",
+                                        "",
+                                        "Users over capacity of LTE, WLAN 1, WLAN 2 and 5G",
+                                        Better::kNeither,
+                                        "network",
+                                        {0, 1, 2, 3}})),
+              users(settings, interface) {
+            settings.Real("signal_weight", 0.5, {0, 1}, "",
+                          "Utility: weight of signal strength against free capacity");
+            settings.Real("subjective_share", 0.5, {0, 1}, "",
+                          "Utility: share of the AHP weights against the entropy weights");
+            settings.Real("qos_share", 0.7, {0, 1}, "",
+                          "Utility: share of the QoS curves against TOPSIS");
+            settings.Table("judgements",
+                           "A TOML file of judgement matrices that replace the usual ones");
+            ReadLength(settings, interface);
+
+            const int vehicles = users.road.vehicles;
+            interface.agents = kGroups;
+            interface.agentName = "group";
+            interface.observationSize = kObservationSize;
+            interface.observationLow = kLowestObservation;
+            interface.observationHigh = kHighestObservation;
+            interface.actions = kNetworks;
+            interface.headline = "mean_utility";
+            interface.pcap = interface.fidelity == Fidelity::kFull;
+
+            candidates = interface.AddMeasurement(
+                {"candidates",
+                 "",
+                 "Each group's next vehicle, for selection.utility.Situation",
+                 {kGroups, kSituationSize}});
+            decided = interface.AddMeasurement(
+                {"decided",
+                 "",
+                 "The same for those that have just chosen, after all had moved",
+                 {kGroups, kSituationSize}});
+            interface.AddMeasurement({"subjective_weights",
+                                      "",
+                                      "The AHP weights, by class and attribute",
+                                      {kClasses, std::tuple_size_v<Attributes>}});
+            qos = interface.AddMeasurement(
+                {"qos",
+                 "",
+                 "Each vehicle's last whole second: Mbit/s, delay and jitter in ms, share lost",
+                 {vehicles, 4}});
+            position = interface.AddMeasurement(
+                {"position", "m", "Each vehicle's x and y", {vehicles, 2}});
+            resource = interface.AddMeasurement(
+                {"resource", "", "Its network; -1 out of range, -2 if it is absent", {vehicles}});
+            sites =
+                interface.AddMeasurement({"sites", "m", "Each network's x and y", {kNetworks, 2}});
+        }
+
+        /// Counts the turns of an episode. With new vehicles each time, it can only bound them.
+        void ReadLength(Settings& settings, Interface& interface) {
+            const Road& road = users.road;
+            seconds = settings.Integer("duration_s", 60, {1, 1e4}, "s",
+                                       "Length of an episode, or that of a shorter trace");
+            if (!road.trace.Empty() && road.trace.Steps(1) < seconds) {
+                settings.Derive("duration_s", seconds = static_cast<int>(road.trace.Steps(1)));
+            }
+            const std::unique_ptr<Mobility> mobility = road.Build(users.PopulationSeed(0));
+            Groups groups;
+            double turns = 0;
+            for (int second = 0; second < seconds; ++second) {
+                mobility->MoveTo(second);
+                groups.Form(*mobility);
+                turns += groups.Turns();
+                if (second < std::min(kWarmupSeconds, seconds / 2)) {
+                    interface.longestWarmup = static_cast<int>(turns);
+                }
+            }
+            interface.longestWarmup = seconds > 1 ? interface.longestWarmup : 0;
+            interface.usualSteps = users.population >= 0 || !road.trace.Empty()
+                                       ? turns
+                                       : static_cast<double>(seconds) * road.vehicles;
+            endsOnTime = !settings.Given("episode_steps") || settings.Given("duration_s") ||
+                         !road.trace.Empty();
+        }
+
+        MetricId utility;
+        MetricId handovers;
+        MetricId handoverRate;
+        MetricId unserved;
+        MetricId load;
+        Users::Config users;
+        int seconds = 0;
+        bool endsOnTime = true;  ///< unless `episode_steps` alone sets the length
+        int candidates;
+        int decided;
+        int qos;
+        int position;
+        int resource;
+        int sites;
+    };
+
+    NetworkSelection(const Config& config, const Episode& episode)
+        : m_config(config), m_tally(episode.tally), m_users(config.users, episode) {
+        Move();
+        m_groups.Form(m_users.GetMobility());
+    }
+
+    void Act(std::span<const int64_t> actions) override {
+        for (int group = 0; group < kGroups; ++group) {
+            if (const int vehicle = Candidate(group); vehicle != kNobody) {
+                const double changed =
+                    m_users.Choose(vehicle, static_cast<int>(actions[group])) ? 1 : 0;
+                m_tally.Add(m_config.handovers, changed, 0);
+                m_tally.Add(m_config.handoverRate, changed);
+                m_tally.Add(m_config.utility, 0);
+            }
+        }
+        Describe(m_decided);
+        CountLoad();
+        const int64_t nextNs =
+            (m_second * kSecondNs) + (kSecondNs * (m_turn + 1) / m_groups.Turns());
+        // Through a second event, so that a move that is due then comes first.
+        After(nextNs - NowNs(), [] { After(0, [] { ns3::Simulator::Stop(); }); });
+    }
+
+    Ending Conclude(std::span<double> /*rewards*/) override {
+        if (++m_turn == m_groups.Turns()) {
+            m_turn = 0;
+            ++m_second;
+            m_groups.Form(m_users.GetMobility());
+        }
+        return m_config.endsOnTime && m_second == m_config.seconds ? Ending::kTruncated
+                                                                   : Ending::kRunning;
+    }
+
+    void Observe(std::span<float> observations) override {
+        for (int group = 0; group < kGroups; ++group) {
+            if (const int vehicle = Candidate(group); vehicle != kNobody) {
+                ObserveVehicle(vehicle, observations.subspan(size_t{kObservationSize} * group,
+                                                             kObservationSize));
+            }
+        }
+    }
+
+    void Measure(int measurement, std::span<double> values) override {
+        const Mobility& mobility = m_users.GetMobility();
+        if (measurement == m_config.candidates) {
+            Describe(values);
+        } else if (measurement == m_config.decided) {
+            std::ranges::copy(m_decided, values.begin());
+        } else if (measurement == m_config.qos && m_users.GetServices() != nullptr) {
+            WriteQos(m_users.GetServices()->LastSecond(), values);
+        } else if (measurement == m_config.position) {
+            mobility.WritePositions(values);
+        } else if (measurement == m_config.resource) {
+            for (int id = 0; id < mobility.Count(); ++id) {
+                values[id] =
+                    mobility.Vehicles()[id].Present() ? m_users.LinkOf(id) : kAbsentResource;
+            }
+        } else if (measurement == m_config.sites) {
+            GetNetworks().plan.WriteSites(mobility.GetSurface(), values);
+        }
+    }
+
+    [[nodiscard]] Presence PresenceOf(int group) const override {
+        return Candidate(group) == kNobody ? Presence::kAway : Presence::kPresent;
+    }
+
+    void StartMeasuring() override {
+        if (Services* services = m_users.GetServices()) {
+            services->StartMeasuring();
+        }
+    }
+
+    void Finish() override {
+        m_tally.Add(m_config.handovers, 0);
+        if (Services* services = m_users.GetServices()) {
+            services->Finish();
+        }
+    }
+
+  private:
+    [[nodiscard]] const Networks& GetNetworks() const { return m_config.users.networks; }
+
+    [[nodiscard]] int Candidate(int group) const {
+        const int vehicle = m_groups.Member(group, m_turn);
+        return vehicle != kNobody && m_users.GetMobility().Vehicles()[vehicle].Present() ? vehicle
+                                                                                         : kNobody;
+    }
+
+    [[nodiscard]] int OthersOn(int network, int vehicle) const {
+        return m_users.CountOn(network) - (m_users.LinkOf(vehicle) == network ? 1 : 0);
+    }
+
+    [[nodiscard]] double SignalDbm(int network, int vehicle) const {
+        return GetNetworks().SignalDbm(network, m_users.GetMobility().Vehicles()[vehicle]);
+    }
+
+    void Move() {
+        m_users.Move();
+        After(kMoveNs, [this] { Move(); });
+    }
+
+    void CountLoad() {
+        const auto& capacities = GetNetworks().capacities;
+        for (int network = 0; network < kNetworks; ++network) {
+            m_tally.Add(m_config.load, m_users.CountOn(network), capacities.at(network), network);
+        }
+        for (int group = 0; group < kGroups; ++group) {
+            if (const int vehicle = Candidate(group); vehicle != kNobody) {
+                const int link = m_users.LinkOf(vehicle);
+                m_tally.Add(m_config.unserved,
+                            link == kNoSite || m_users.CountOn(link) > capacities.at(link) ? 1 : 0);
+            }
+        }
+    }
+
+    /// A group without a vehicle gets one of number -1, for which no network is in range.
+    void Describe(std::span<double> values) const {
+        auto out = values.begin();
+        for (int group = 0; group < kGroups; ++group) {
+            const int vehicle = Candidate(group);
+            const bool known = vehicle != kNobody;
+            *out++ = vehicle;
+            *out++ = known ? m_users.ClassOf(vehicle) : 0;
+            *out++ = known ? m_users.ChoiceOf(vehicle) : 0;
+            for (int network = 0; network < kNetworks; ++network) {
+                *out++ = known ? SignalDbm(network, vehicle) : kThermalDbmPerHz;
+                *out++ = known ? OthersOn(network, vehicle) : m_users.CountOn(network);
+                *out++ = GetNetworks().capacities.at(network);
+                out = std::ranges::copy(m_users.Announced(network), out).out;
+            }
+        }
+    }
+
+    void ObserveVehicle(int vehicle, std::span<float> observation) const {
+        observation[0] =
+            static_cast<float>(vehicle) / static_cast<float>(m_users.GetMobility().Count());
+        observation[1 + kNetworks + m_users.ClassOf(vehicle)] = 1;
+        observation[1 + kNetworks + kClasses + m_users.ChoiceOf(vehicle)] = 1;
+        auto out = observation.begin() + 1 + kNetworks + kClasses + kNetworks;
+        const auto put = [&out](double value) {
+            *out++ = std::clamp(static_cast<float>(value), kLowestObservation, kHighestObservation);
+        };
+        for (int network = 0; network < kNetworks; ++network) {
+            const double load = static_cast<double>(OthersOn(network, vehicle)) /
+                                GetNetworks().capacities.at(network);
+            observation[1 + network] = load >= 1 ? 1 : 0;
+            put(load);
+            put((SignalDbm(network, vehicle) + 90) / 50);
+            for (int index = 0; const double attribute : m_users.Announced(network)) {
+                put(attribute / kObservedUnits.at(index++));
+            }
+        }
+    }
+
+    const Config& m_config;
+    Tally& m_tally;
+    Users m_users;
+    Groups m_groups;
+    int64_t m_second = 0;
+    int m_turn = 0;
+    std::array<double, size_t{kGroups} * kSituationSize> m_decided{};
+};
+
+const bool kRegistered = Register<NetworkSelection>(
+    "network-selection", "Vehicles at a crossroads choose among LTE, two WLANs and 5G",
+    {{"paper",
+      "The study's 100 vehicles, for 120 places",
+      {{"road", "crossroads"},
+       {"vehicles", 100},
+       {"road_length_m", 800},
+       {"speed_min_mps", 15 / 3.6},
+       {"speed_max_mps", 70 / 3.6}}}});
+
+}  // namespace
+}  // namespace v2xgym

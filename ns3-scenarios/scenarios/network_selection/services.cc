@@ -1,0 +1,184 @@
+#include "scenarios/network_selection/services.h"
+
+#include <utility>
+
+#include "radio/access/events.h"
+#include "radio/access/records.h"
+
+namespace v2xgym {
+namespace {
+
+struct Service {
+    double bitsPerSecond;
+    int packetBytes;
+    std::array<bool, 2> directions;  ///< up, down
+    int burst;                       ///< if over 1, so many packets come at once, at random times
+};
+
+constexpr std::array<Service, kClasses> kServices{{{64e3, 160, {true, true}, 1},
+                                                   {2.5e6, 1200, {false, true}, 1},
+                                                   {600e3, 800, {false, true}, 10},
+                                                   {600e3, 1400, {true, false}, 1}}};
+
+/// A packet that has not arrived after this counts as lost.
+constexpr int64_t kLifetimeNs = 2 * kSecondNs;
+constexpr int64_t kPathUpdate = -1;
+constexpr int kPathUpdateBytes = 60;
+constexpr int64_t kPathUpdatePeriodNs = 20'000'000;
+
+double MeanGapSeconds(const Service& service, double load) {
+    return 8.0 * service.packetBytes * service.burst / (service.bitsPerSecond * load);
+}
+
+}  // namespace
+
+Services::Config::Config(Settings& settings, Interface& interface)
+    : fidelity(interface.fidelity),
+      load(settings.Real("traffic_scale", 1, {0.01, 100}, "",
+                         "Multiplies every class's packet rate")),
+      qos(interface, "packets"),
+      interruption(interface.AddMetric({"interruption_ms", "ms",
+                                        "From joining a network until the server sends through it",
+                                        Better::kLower})),
+      packets(AddPacketTable(interface, "packet")) {}
+
+Services::Services(const Config& config, const AccessPlan& plan, const Mobility& mobility,
+                   std::span<const int> classes, const Episode& episode)
+    : m_config(config),
+      m_mobility(mobility),
+      m_tally(episode.tally),
+      m_packets(episode.tables[config.packets]),
+      m_meter(config.qos, episode.tally, mobility.Count()),
+      m_access(NewAccess(config.fidelity,
+                         {plan, mobility, episode.seed, [this](const Message& m) { Receive(m); }})),
+      m_lastSecond(mobility.Count()),
+      m_present(mobility.Count()) {
+    for (int vehicle = 0; vehicle < mobility.Count(); ++vehicle) {
+        m_users.push_back({Random(episode.seed, "traffic", vehicle), classes[vehicle]});
+    }
+}
+
+void Services::CountTime() {
+    const double seconds = ToSeconds(NowNs() - std::exchange(m_countedNs, NowNs()));
+    for (int vehicle = 0; vehicle < m_mobility.Count(); ++vehicle) {
+        m_meter.AddTime(vehicle, m_present[vehicle] ? seconds : 0);
+    }
+}
+
+void Services::StartMeasuring() {
+    CountTime();
+    m_tally.Clear();  // of that time, which was the warm-up's
+    m_meter.StartMeasuring();
+}
+
+void Services::Finish() {
+    CountTime();
+    m_meter.Finish();
+}
+
+void Services::Move() {
+    CountTime();
+    m_access->Move();
+    for (int vehicle = 0; vehicle < m_mobility.Count(); ++vehicle) {
+        User& user = m_users[vehicle];
+        const Service& service = kServices.at(user.trafficClass);
+
+        m_present[vehicle] = m_mobility.Vehicles()[vehicle].Present();
+        for (const Direction direction : {kUp, kDown}) {
+            if (m_present[vehicle] && service.directions[direction] &&
+                !std::exchange(user.emitting[direction], true)) {
+                const double phase = user.random.Uniform(0, MeanGapSeconds(service, m_config.load));
+                After(ToNs(phase), [this, vehicle, direction] { Emit(vehicle, direction); });
+            }
+        }
+    }
+}
+
+void Services::Switch(int vehicle, int network) {
+    if (m_access->SiteOf(vehicle) == network) {
+        return;
+    }
+    User& user = m_users[vehicle];
+    for (std::deque<Message>& underWay : user.underWay) {
+        Expire(underWay, [](const Message&) { return true; });
+    }
+    m_access->Attach(vehicle, network);
+    user.serverPath = kNoSite;
+    user.switchedNs = NowNs();
+    UpdatePath(vehicle, user.switchedNs);
+}
+
+void Services::UpdatePath(int vehicle, int64_t switchedNs) {
+    const User& user = m_users[vehicle];
+    if (user.switchedNs == switchedNs && user.serverPath != m_access->SiteOf(vehicle)) {
+        m_access->Send({vehicle, kUp, kPathUpdateBytes, kPathUpdate});
+        After(kPathUpdatePeriodNs,
+              [this, vehicle, switchedNs] { UpdatePath(vehicle, switchedNs); });
+    }
+}
+
+void Services::Emit(int vehicle, Direction direction) {
+    User& user = m_users[vehicle];
+    if (!m_present[vehicle]) {
+        user.emitting[direction] = false;
+        return;
+    }
+    const Service& service = kServices.at(user.trafficClass);
+    const int network = direction == kUp ? m_access->SiteOf(vehicle) : user.serverPath;
+    for (int packet = 0; packet < service.burst; ++packet) {
+        const Message message{vehicle,         direction, service.packetBytes,
+                              user.sequence++, NowNs(),   network};
+        if (network == kNoSite) {
+            Lose(message);
+        } else {
+            user.underWay[direction].push_back(message);
+            m_access->Send(message);
+        }
+    }
+    const double mean = MeanGapSeconds(service, m_config.load);
+    After(ToNs(service.burst > 1 ? user.random.Exponential(mean) : mean),
+          [this, vehicle, direction] { Emit(vehicle, direction); });
+}
+
+void Services::Receive(const Message& message) {
+    User& user = m_users[message.vehicle];
+    if (message.label == kPathUpdate) {
+        if (std::exchange(user.serverPath, message.site) == kNoSite) {
+            m_tally.Add(m_config.interruption, 1e3 * ToSeconds(NowNs() - user.switchedNs));
+        }
+        return;
+    }
+    std::deque<Message>& underWay = user.underWay[message.direction];
+    Expire(underWay, [&message](const Message& older) { return older.label < message.label; });
+    if (!underWay.empty() && underWay.front().label == message.label) {
+        underWay.pop_front();
+        m_meter.AddDelivery(message, NowNs() - message.sentNs);
+        RecordPacket(m_packets, message, true);
+    }
+}
+
+std::span<const Qos> Services::EndSecond() {
+    for (User& user : m_users) {
+        for (std::deque<Message>& underWay : user.underWay) {
+            Expire(underWay,
+                   [now = NowNs()](const Message& m) { return now - m.sentNs > kLifetimeNs; });
+        }
+    }
+    std::ranges::copy(m_meter.Vehicles(), m_lastSecond.begin());
+    m_meter.Restart();
+    return m_lastSecond;
+}
+
+template <typename Predicate>
+void Services::Expire(std::deque<Message>& underWay, Predicate lost) {
+    for (; !underWay.empty() && lost(underWay.front()); underWay.pop_front()) {
+        Lose(underWay.front());
+    }
+}
+
+void Services::Lose(const Message& message) {
+    m_meter.AddLoss(message.vehicle);
+    RecordPacket(m_packets, message, false);
+}
+
+}  // namespace v2xgym

@@ -1,0 +1,81 @@
+// The vehicles' traffic at `fast` and `full`, and what becomes of it when they switch networks.
+#pragma once
+
+#include <array>
+#include <deque>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "core/random.h"
+#include "radio/access/access.h"
+#include "radio/access/qos.h"
+
+namespace v2xgym {
+
+/// Conversational, streaming, interactive and background.
+constexpr int kClasses = 4;
+
+/// A vehicle breaks with its old network before it joins the new one. It then tells the server,
+/// through the new one and until the server has heard; downlink packets are lost until then.
+class Services {
+  public:
+    struct Config {
+        Config(Settings& settings, Interface& interface);
+
+        Fidelity fidelity;
+        double load;
+        QosMeter::Config qos;
+        MetricId interruption;
+        int packets;
+    };
+
+    Services(const Config& config, const AccessPlan& plan, const Mobility& mobility,
+             std::span<const int> classes, const Episode& episode);
+
+    /// Moves the vehicle's traffic to a network, or to kNoSite.
+    void Switch(int vehicle, int network);
+    /// Call it after the vehicles have moved.
+    void Move();
+
+    /// Each vehicle's QoS over the second that has just ended.
+    std::span<const Qos> EndSecond();
+    [[nodiscard]] std::span<const Qos> LastSecond() const { return m_lastSecond; }
+
+    void StartMeasuring();
+    void Finish();
+
+  private:
+    struct User {
+        Random random;
+        int trafficClass;
+        int serverPath = kNoSite;  ///< the network that the server sends to
+        int64_t switchedNs = 0;
+        int64_t sequence = 0;
+        std::array<bool, 2> emitting{};
+        std::array<std::deque<Message>, 2> underWay{};
+    };
+
+    /// Adds the time since the last call to each present vehicle's.
+    void CountTime();
+    void Emit(int vehicle, Direction direction);
+    void UpdatePath(int vehicle, int64_t switchedNs);
+    void Receive(const Message& message);
+    /// Counts as lost the oldest messages, for as long as `lost` says so.
+    template <typename Predicate>
+    void Expire(std::deque<Message>& underWay, Predicate lost);
+    void Lose(const Message& message);
+
+    const Config& m_config;
+    const Mobility& m_mobility;
+    Tally& m_tally;
+    Rows& m_packets;
+    QosMeter m_meter;
+    std::unique_ptr<Access> m_access;
+    std::vector<User> m_users;
+    std::vector<Qos> m_lastSecond;
+    std::vector<bool> m_present;
+    int64_t m_countedNs = 0;
+};
+
+}  // namespace v2xgym

@@ -1,0 +1,175 @@
+#include "scenarios/offloading/edge.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "radio/access/events.h"
+#include "radio/access/records.h"
+
+namespace v2xgym {
+namespace {
+
+double Now() {
+    return ToSeconds(NowNs());
+}
+
+template <typename Action>
+void At(double seconds, Action action) {
+    After(std::max<int64_t>(0, ToNs(seconds) - NowNs()), std::move(action));
+}
+
+}  // namespace
+
+Edge::Config::Config(Settings& settings, Interface& interface)
+    : fidelity(interface.fidelity),
+      road(settings),
+      roadside(settings, road),
+      workload(settings, road),
+      vehicleGhz(
+          settings.Real("vehicle_ghz", 1, {0.05, 100}, "GHz", "Speed of a vehicle's processor")),
+      resultBytes(settings.Integer("result_bytes", 200, {1, 1e7}, "bytes",
+                                   "Size of a result; at phy=ideal it takes no time")),
+      timeoutSeconds(settings.Real("timeout_s", 5, {0.1, 600}, "s",
+                                   "An upload or result that takes longer is given up")),
+      qos(interface, "uploads"),
+      packets(AddPacketTable(interface, "upload and result")) {
+    if (fidelity == Fidelity::kFull) {
+        roadside.plan.RequireRoomAtFull(road.vehicles);
+    }
+}
+
+Edge::Edge(const Config& config, const Episode& episode, Finished finished)
+    : m_config(config),
+      m_finished(std::move(finished)),
+      m_packets(episode.tables[config.packets]),
+      m_tasks(config.workload.Draw(config.road, config.roadside, episode.seed)),
+      m_mobility(config.road.Build(episode.seed)),
+      m_meter(config.qos, episode.tally, config.road.vehicles),
+      m_processorFreeAt(config.road.vehicles),
+      m_uplinkFreeAt(config.road.vehicles),
+      m_uploads(config.road.vehicles),
+      m_idealUploads(config.roadside.Units()),
+      m_servers(config.roadside.Units()) {
+    m_tasks.resize(std::min<size_t>(m_tasks.size(), episode.steps));
+    if (config.fidelity != Fidelity::kIdeal) {
+        m_transfers = std::make_unique<Transfers>(
+            config.fidelity, config.roadside, *m_mobility, episode.seed, config.timeoutSeconds,
+            [this](const Message& m, bool arrived) { Conclude(m, arrived); });
+        After(0, [this] { Move(); });
+    }
+}
+
+void Edge::Move() {
+    m_mobility->MoveTo(Now());
+    m_transfers->Move();
+    After(kMoveNs, [this] { Move(); });
+}
+
+const Mobility& Edge::CurrentMobility() {
+    if (!m_transfers) {
+        m_mobility->MoveTo(ToSeconds(NowNs() / kMoveNs * kMoveNs));
+    }
+    return *m_mobility;
+}
+
+Forecast Edge::Foresee(int index) const {
+    const Task& task = m_tasks[index];
+    const double now = Now();
+    Forecast forecast{};
+    forecast.processorBacklog = std::max(0.0, m_processorFreeAt[task.vehicle] - now);
+    forecast.uplinkBacklog = std::max(0.0, m_uplinkFreeAt[task.vehicle] - now);
+    forecast.local = forecast.edge =
+        forecast.processorBacklog + (task.gcycles / m_config.vehicleGhz);
+    if (task.unit == kNoSite) {
+        return forecast;
+    }
+    forecast.rate = m_transfers ? m_transfers->UploadRate(task.vehicle) : task.rate;
+    forecast.accepted =
+        forecast.rate > 0 && m_servers[task.unit].unfinished < m_config.roadside.serverPlaces;
+    if (forecast.accepted) {
+        const double uploaded = forecast.uplinkBacklog + (task.bits / forecast.rate);
+        const double wires = m_transfers ? 2 * ToSeconds(m_config.roadside.plan.backhaulNs) : 0;
+        forecast.edge = std::max(uploaded, ServerBacklog(task.unit)) + ServerSeconds(task) + wires;
+    }
+    return forecast;
+}
+
+void Edge::Start(int index, bool offload) {
+    const Forecast forecast = Foresee(index);
+    if (!offload || !forecast.accepted) {
+        RunLocally(index, offload ? Fate::kRerun : Fate::kLocal);
+        return;
+    }
+    const Task& task = m_tasks[index];
+    const double uploadedAt = Now() + forecast.uplinkBacklog + (task.bits / forecast.rate);
+    m_uplinkFreeAt[task.vehicle] = uploadedAt;
+    ++m_servers[task.unit].unfinished;
+    if (m_transfers) {
+        ++m_uploads[task.vehicle];
+        m_servers[task.unit].promised += ServerSeconds(task);
+        m_transfers->Send({task.vehicle, kUp, static_cast<int32_t>(task.bits / 8), index});
+        return;
+    }
+    // The study's servers reserve their time in the order of the decisions.
+    ++m_idealUploads[task.unit];
+    At(uploadedAt, [this, unit = task.unit] { --m_idealUploads[unit]; });
+    RunOnServer(index, uploadedAt);
+}
+
+void Edge::RunLocally(int index, Fate fate) {
+    const Task& task = m_tasks[index];
+    double& freeAt = m_processorFreeAt[task.vehicle];
+    freeAt = std::max(freeAt, Now()) + (task.gcycles / m_config.vehicleGhz);
+    At(freeAt, [this, index, fate] { m_finished(index, fate); });
+}
+
+void Edge::RunOnServer(int index, double earliest) {
+    const Task& task = m_tasks[index];
+    Server& server = m_servers[task.unit];
+    server.freeAt = std::max(server.freeAt, earliest) + ServerSeconds(task);
+    At(server.freeAt, [this, index, &task, &server] {
+        --server.unfinished;
+        if (m_transfers) {
+            m_transfers->Send({task.vehicle, kDown, m_config.resultBytes, index});
+        } else {
+            m_finished(index, Fate::kOffloaded);
+        }
+    });
+}
+
+void Edge::Conclude(const Message& message, bool arrived) {
+    const auto index = static_cast<int>(message.label);
+    const Task& task = m_tasks[index];
+    RecordPacket(m_packets, message, arrived);
+    if (message.direction == kUp) {
+        const int64_t delayNs = NowNs() - message.sentNs;
+        m_meter.AddTime(task.vehicle, ToSeconds(delayNs));
+        m_servers[task.unit].promised -= ServerSeconds(task);
+        if (--m_uploads[task.vehicle] == 0) {
+            m_uplinkFreeAt[task.vehicle] = Now();
+        }
+        if (arrived) {
+            m_meter.AddDelivery(message, delayNs);
+            RunOnServer(index, Now());
+            return;
+        }
+        m_meter.AddLoss(task.vehicle);
+        --m_servers[task.unit].unfinished;
+    }
+    if (arrived) {
+        m_finished(index, Fate::kOffloaded);
+    } else {
+        RunLocally(index, Fate::kRerun);
+    }
+}
+
+double Edge::ServerBacklog(int unit) const {
+    const Server& server = m_servers[unit];
+    return std::max(0.0, server.freeAt - Now()) + std::max(0.0, server.promised);
+}
+
+int Edge::UploadersAt(int unit) const {
+    return m_transfers ? m_transfers->UploadersAt(unit) : m_idealUploads[unit];
+}
+
+}  // namespace v2xgym

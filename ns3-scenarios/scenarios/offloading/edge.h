@@ -1,0 +1,88 @@
+// Runs tasks: on their vehicle, or through an upload, a server's queue and a result.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "radio/access/qos.h"
+#include "scenarios/offloading/transfers.h"
+#include "scenarios/offloading/workload.h"
+
+namespace v2xgym {
+
+enum class Fate : uint8_t { kLocal, kOffloaded, kRerun };
+
+/// The study's formulas for a task that is released now. Times are in seconds from now.
+struct Forecast {
+    double local;
+    double edge;  ///< if no server would take the task, the same as `local`
+    bool accepted;
+    double rate;  ///< of the upload, in bit/s
+    double processorBacklog;
+    double uplinkBacklog;
+};
+
+class Edge {
+  public:
+    struct Config {
+        Config(Settings& settings, Interface& interface);
+
+        Fidelity fidelity;
+        Road road;
+        Roadside roadside;
+        Workload workload;
+        double vehicleGhz;
+        int resultBytes;
+        double timeoutSeconds;
+        QosMeter::Config qos;
+        int packets;
+    };
+
+    using Finished = std::function<void(int task, Fate fate)>;
+
+    /// `finished` is called exactly once for each task that is started.
+    Edge(const Config& config, const Episode& episode, Finished finished);
+
+    [[nodiscard]] std::span<const Task> Tasks() const { return m_tasks; }
+    [[nodiscard]] Forecast Foresee(int task) const;
+    void Start(int task, bool offload);
+
+    /// Seconds until a server has done all that it has accepted.
+    [[nodiscard]] double ServerBacklog(int unit) const;
+    [[nodiscard]] int UploadersAt(int unit) const;
+    [[nodiscard]] const Mobility& CurrentMobility();
+    [[nodiscard]] QosMeter& Meter() { return m_meter; }
+
+  private:
+    struct Server {
+        double freeAt = 0;
+        double promised = 0;  ///< seconds of work that is still being uploaded
+        int unfinished = 0;
+    };
+
+    void Move();
+    void RunLocally(int task, Fate fate);
+    void RunOnServer(int task, double earliest);
+    void Conclude(const Message& message, bool arrived);
+    [[nodiscard]] double ServerSeconds(const Task& task) const {
+        return task.gcycles / m_config.roadside.serverGhz;
+    }
+
+    const Config& m_config;
+    Finished m_finished;
+    Rows& m_packets;
+    std::vector<Task> m_tasks;
+    std::unique_ptr<Mobility> m_mobility;
+    std::unique_ptr<Transfers> m_transfers;  ///< none at `ideal`
+    QosMeter m_meter;
+    std::vector<double> m_processorFreeAt;
+    std::vector<double> m_uplinkFreeAt;  ///< at `fast` and `full`, an estimate
+    std::vector<int> m_uploads;          ///< under way, by vehicle
+    std::vector<int> m_idealUploads;     ///< by unit
+    std::vector<Server> m_servers;
+};
+
+}  // namespace v2xgym

@@ -1,0 +1,278 @@
+// Task offloading: for each task, in the order of release, run it on its vehicle or at the
+// roadside.
+
+#include <algorithm>
+#include <vector>
+
+#include "core/registry.h"
+#include "radio/access/events.h"
+#include "scenarios/offloading/edge.h"
+
+namespace v2xgym {
+namespace {
+
+/// Observations are clipped to this; only a backlog of so many seconds reaches it.
+constexpr float kHighestObservation = 100;
+constexpr int kExtraObservations = 6;
+
+class Offloading : public Scenario {
+  public:
+    struct Config {
+        enum class View : uint8_t { kLiteral, kExtended };
+        enum class Reward : uint8_t { kDifference, kGain, kTime };
+
+        Config(Settings& settings, Interface& interface)
+            : completion(
+                  interface.AddMetric({"mean_completion_s", "s",
+                                       "From a task's release to its result", Better::kLower})),
+              totalCompletion(interface.AddMetric(
+                  {"total_completion_s", "s", "The sum over an episode's tasks", Better::kLower})),
+              completed(
+                  interface.AddMetric({"completed_tasks", "", "Tasks finished in an episode"})),
+              offloaded(
+                  interface.AddMetric({"offloaded_share", "", "Share that a server finished"})),
+              rerun(interface.AddMetric(
+                  {"rerun_share", "",
+                   "Share offloaded, but refused or lost, and then run on the vehicle",
+                   Better::kLower})),
+              edge(settings, interface),
+              view(settings.Choice("observation", View::kExtended, {"literal", "extended"},
+                                   "Each unit's free computing and radio, or also the task and its "
+                                   "vehicle's queues")),
+              reward(settings.Choice("reward", Reward::kDifference, {"difference", "gain", "time"},
+                                     "Time saved against the other option; that for offloading "
+                                     "only; or minus the time taken")) {
+            const int units = edge.roadside.Units();
+            const int vehicles = edge.road.vehicles;
+            interface.agentName = "station";
+            interface.observationSize =
+                (2 * units) + (view == View::kExtended ? kExtraObservations : 0);
+            interface.observationHigh = kHighestObservation;
+            interface.actions = 2;
+            interface.naturalSteps = std::max(1, edge.workload.tasks);
+            interface.longestWarmup = 0;
+            interface.headline = "mean_completion_s";
+            interface.pcap = edge.fidelity == Fidelity::kFull;
+
+            earned = interface.AddTable(
+                "earned", "The step's rewards, each with the step, from 0, that earned it",
+                {"decision", "reward"}, 1, true);
+            finished = interface.AddTable(
+                "finished",
+                "The tasks that finished in the step; fate is 0 local, 1 offloaded, 2 re-run",
+                {"decision", "vehicle", "fate", "completion_s"}, 3);
+            instance = interface.AddTable(
+                "instance",
+                "At a reset: every task, with its times at phy=ideal; unit is -1 out of range",
+                {"vehicle", "unit", "release_s", "local_s", "upload_s", "server_s"}, 2);
+            forecast = interface.AddMeasurement(
+                {"forecast",
+                 "s",
+                 "The next task's completion time by the formulas: local, offloaded",
+                 {2}});
+            backlog = interface.AddMeasurement(
+                {"server_backlog", "s", "Each server's accepted work", {units}});
+            qos = interface.AddMeasurement(
+                {"qos",
+                 "",
+                 "Each vehicle's uploads so far: Mbit/s, delay and jitter in ms, share lost",
+                 {vehicles, 4}});
+            position = interface.AddMeasurement(
+                {"position", "m", "Each vehicle's x and y", {vehicles, 2}});
+            resource =
+                interface.AddMeasurement({"resource",
+                                          "",
+                                          "Its nearest unit; -1 out of range, -2 if it is absent",
+                                          {vehicles}});
+            sites = interface.AddMeasurement({"sites", "m", "Each unit's x and y", {units, 2}});
+        }
+
+        MetricId completion;
+        MetricId totalCompletion;
+        MetricId completed;
+        MetricId offloaded;
+        MetricId rerun;
+        Edge::Config edge;
+        View view;
+        Reward reward;
+        int earned;
+        int finished;
+        int instance;
+        int forecast;
+        int backlog;
+        int qos;
+        int position;
+        int resource;
+        int sites;
+    };
+
+    Offloading(const Config& config, const Episode& episode)
+        : m_config(config),
+          m_tally(episode.tally),
+          m_tables(episode.tables),
+          m_edge(config.edge, episode, [this](int task, Fate fate) { Pay(task, fate); }) {
+        for (const Task& task : m_edge.Tasks()) {
+            m_tables[config.instance].Add(task.vehicle, task.unit, task.release,
+                                          task.gcycles / config.edge.vehicleGhz,
+                                          task.rate > 0 ? task.bits / task.rate : 0,
+                                          task.gcycles / config.edge.roadside.serverGhz);
+        }
+        if (Pending()) {
+            StopAtNextTask();
+            ns3::Simulator::Run();
+        }
+    }
+
+    void Act(std::span<const int64_t> actions) override {
+        if (!Pending()) {
+            ns3::Simulator::Stop();
+            return;
+        }
+        const int task = Next();
+        const bool offload = actions[0] == 1;
+        const Forecast forecast = m_edge.Foresee(task);
+        m_decisions.push_back({offload, offload ? forecast.local : forecast.edge});
+        m_edge.Start(task, offload);
+        if (Pending()) {
+            StopAtNextTask();
+        }
+    }
+
+    Ending Conclude(std::span<double> rewards) override {
+        rewards[0] = std::exchange(m_reward, 0);
+        return Pending() ? Ending::kRunning : Ending::kTerminated;
+    }
+
+    void Observe(std::span<float> observations) override {
+        if (!Pending()) {
+            return;
+        }
+        const Task& task = m_edge.Tasks()[Next()];
+        const Roadside& roadside = m_config.edge.roadside;
+        auto out = observations.begin();
+        const auto put = [&out](double value) {
+            *out++ = std::clamp(static_cast<float>(value), 0.0F, kHighestObservation);
+        };
+        for (int step = 0; step < roadside.Units(); ++step) {
+            const int unit = (std::max(task.unit, 0) + step) % roadside.Units();
+            const double reachable = task.unit == kNoSite ? 0 : 1;
+            put(reachable * (1 - (m_edge.ServerBacklog(unit) / 2)));
+            put(reachable *
+                (1 - (static_cast<double>(m_edge.UploadersAt(unit)) / roadside.subchannels)));
+        }
+        if (m_config.view == Config::View::kExtended) {
+            const Forecast forecast = m_edge.Foresee(Next());
+            for (const double value :
+                 {task.bits / 4e6, task.gcycles, forecast.accepted ? forecast.rate / 50e6 : 0,
+                  forecast.processorBacklog, forecast.uplinkBacklog,
+                  1 - (Next() / static_cast<double>(m_edge.Tasks().size()))}) {
+                put(value);
+            }
+        }
+    }
+
+    void Measure(int measurement, std::span<double> values) override {
+        const Roadside& roadside = m_config.edge.roadside;
+        if (measurement == m_config.forecast && Pending()) {
+            const Forecast forecast = m_edge.Foresee(Next());
+            values[0] = forecast.local;
+            values[1] = forecast.edge;
+        } else if (measurement == m_config.backlog) {
+            for (int unit = 0; double& value : values) {
+                value = m_edge.ServerBacklog(unit++);
+            }
+        } else if (measurement == m_config.qos) {
+            WriteQos(m_edge.Meter().Vehicles(), values);
+        } else if (measurement == m_config.position) {
+            m_edge.CurrentMobility().WritePositions(values);
+        } else if (measurement == m_config.resource) {
+            std::ranges::transform(
+                m_edge.CurrentMobility().Vehicles(), values.begin(), [&](const Vehicle& vehicle) {
+                    return vehicle.Present() ? roadside.Serving(vehicle) : kAbsentResource;
+                });
+        } else if (measurement == m_config.sites) {
+            roadside.plan.WriteSites(m_edge.CurrentMobility().GetSurface(), values);
+        }
+    }
+
+    void StartMeasuring() override {
+        m_firstMeasured = Next();
+        m_edge.Meter().StartMeasuring();
+    }
+
+    void Finish() override {
+        m_tally.Add(m_config.totalCompletion, 0);
+        m_tally.Add(m_config.completed, 0);
+        m_edge.Meter().Finish();
+    }
+
+  private:
+    struct Decision {
+        bool offload;
+        double otherwise;  ///< the completion time of the option that was not taken
+    };
+
+    [[nodiscard]] int Next() const { return static_cast<int>(m_decisions.size()); }
+    [[nodiscard]] bool Pending() const { return m_decisions.size() < m_edge.Tasks().size(); }
+
+    void StopAtNextTask() const {
+        After(ToNs(m_edge.Tasks()[Next()].release) - NowNs(), [] { ns3::Simulator::Stop(); });
+    }
+
+    void Pay(int index, Fate fate) {
+        const Task& task = m_edge.Tasks()[index];
+        const double seconds = ToSeconds(NowNs()) - task.release;
+        const Decision& decision = m_decisions[index];
+        double reward = decision.otherwise - seconds;
+        if (m_config.reward == Config::Reward::kTime) {
+            reward = -seconds;
+        } else if (m_config.reward == Config::Reward::kGain && !decision.offload) {
+            reward = 0;
+        }
+        m_reward += reward;
+        m_tables[m_config.earned].Add(index, reward);
+        m_tables[m_config.finished].Add(index, task.vehicle, static_cast<int>(fate), seconds);
+        if (index >= m_firstMeasured) {
+            m_tally.Add(m_config.completion, seconds);
+            m_tally.Add(m_config.totalCompletion, seconds, 0);
+            m_tally.Add(m_config.completed, 1, 0);
+            m_tally.Add(m_config.offloaded, fate == Fate::kOffloaded ? 1 : 0);
+            m_tally.Add(m_config.rerun, fate == Fate::kRerun ? 1 : 0);
+        }
+        if (++m_paid == m_edge.Tasks().size()) {
+            ns3::Simulator::Stop();
+        }
+    }
+
+    const Config& m_config;
+    Tally& m_tally;
+    std::span<Rows> m_tables;
+    Edge m_edge;
+    std::vector<Decision> m_decisions;
+    size_t m_paid = 0;
+    int m_firstMeasured = 0;
+    double m_reward = 0;
+};
+
+Values Paper() {
+    return {{"vehicles", 10},      {"road_length_m", 2000}, {"speed_min_mps", 10},
+            {"speed_max_mps", 20}, {"tx_power_dbm", 20},    {"tdd_pattern", "dsuuu"}};
+}
+
+Values Busy() {
+    Values values{{"vehicles", 100},
+                  {"tasks", 600},
+                  {"unevenness", 0.8},
+                  {"server_ghz", 10.0},
+                  {"coverage_m", 130}};
+    values.merge(Paper());
+    return values;
+}
+
+const bool kRegistered = Register<Offloading>(
+    "offloading", "Each task runs on its vehicle or on a roadside server",
+    {{"paper", "The study's 10 units, 10 vehicles and 30 tasks", Paper()},
+     {"busy", "100 vehicles and 600 tasks, which crowd one unit's radio and server", Busy()}});
+
+}  // namespace
+}  // namespace v2xgym

@@ -1,0 +1,78 @@
+#include "scenarios/offloading/transfers.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "radio/access/events.h"
+
+namespace v2xgym {
+
+Transfers::Transfers(Fidelity fidelity, const Roadside& roadside, const Mobility& mobility,
+                     uint64_t seed, double timeoutSeconds, Outcome outcome)
+    : m_roadside(roadside),
+      m_mobility(mobility),
+      m_seed(seed),
+      m_timeoutNs(ToNs(timeoutSeconds)),
+      m_outcome(std::move(outcome)),
+      m_access(NewAccess(
+          fidelity, {roadside.plan, mobility, seed, [this](const Message& m) { Receive(m); }})),
+      m_open(mobility.Count()),
+      m_uploaders(roadside.Units()) {}
+
+void Transfers::Send(Message message) {
+    const int unit = message.site = m_access->SiteOf(message.vehicle);
+    message.sentNs = NowNs();
+    if (unit == kNoSite) {
+        m_outcome(message, false);
+        return;
+    }
+    m_uploaders[unit] += message.direction == kUp && !Uploading(message.vehicle) ? 1 : 0;
+    m_open[message.vehicle].push_back(message);
+    m_access->Send(message);
+}
+
+void Transfers::Receive(const Message& message) {
+    std::erase_if(m_open[message.vehicle],
+                  [&](const Message& m) { return m.label == message.label; });
+    m_uploaders[message.site] -= message.direction == kUp && !Uploading(message.vehicle) ? 1 : 0;
+    m_outcome(message, true);
+}
+
+void Transfers::Move() {
+    m_access->Move();
+    for (int id = 0; id < m_mobility.Count(); ++id) {
+        const Vehicle& vehicle = m_mobility.Vehicles()[id];
+        std::vector<Message> lost;
+        if (!m_open[id].empty()) {
+            const int unit = m_access->SiteOf(id);
+            if (m_roadside.plan.sites[unit].Covers(vehicle) &&
+                NowNs() - m_open[id].front().sentNs < m_timeoutNs) {
+                continue;
+            }
+            m_uploaders[unit] -= Uploading(id) ? 1 : 0;
+            lost.swap(m_open[id]);
+            m_access->Attach(id, kNoSite);
+        }
+        m_access->Attach(id, m_roadside.Serving(vehicle));
+        for (const Message& message : lost) {
+            m_outcome(message, false);
+        }
+    }
+}
+
+double Transfers::UploadRate(int vehicle) const {
+    const int unit = m_access->SiteOf(vehicle);
+    if (unit == kNoSite) {
+        return 0;
+    }
+    const AccessPlan& plan = m_roadside.plan;
+    const double alone =
+        plan.LoneRate(unit, kUp, plan.GainDb(m_seed, unit, m_mobility.Vehicles()[vehicle]));
+    return alone / (m_uploaders[unit] + (Uploading(vehicle) ? 0 : 1));
+}
+
+bool Transfers::Uploading(int vehicle) const {
+    return std::ranges::find(m_open[vehicle], kUp, &Message::direction) != m_open[vehicle].end();
+}
+
+}  // namespace v2xgym

@@ -1,0 +1,75 @@
+#include "scenarios/offloading/workload.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "radio/access/access.h"
+#include "radio/access/events.h"
+
+namespace v2xgym {
+namespace {
+
+constexpr double kHotSpotMetres = 200;
+constexpr int kTries = 1000;
+
+/// The task's own vehicle if it agrees to it, and else another's. One near the hot spot always
+/// does. If the road is empty, the task stays with its absent vehicle.
+int ChooseOwner(int first, std::span<const Vehicle> vehicles, const Site& hotSpot,
+                double unevenness, Random& random) {
+    const auto count = static_cast<int>(vehicles.size());
+    for (int id = first, tries = 0; tries < kTries; ++tries, id = random.Below(count)) {
+        const double nearness =
+            std::exp(-std::pow(hotSpot.DistanceTo(vehicles[id]) / kHotSpotMetres, 2));
+        if (vehicles[id].Present() && random.Chance(1 - (unevenness * (1 - nearness)))) {
+            return id;
+        }
+    }
+    const auto present = std::ranges::find_if(vehicles, &Vehicle::Present);
+    return present == vehicles.end() ? first : static_cast<int>(present - vehicles.begin());
+}
+
+}  // namespace
+
+Workload::Workload(Settings& settings, const Road& road)
+    : tasks(settings.Integer("tasks", 30, {0, 1e6}, "", "Tasks in an episode, one for each step")),
+      seconds(settings.Real(
+          "duration_s", 10, {0.001, 1e5}, "s",
+          "Tasks are released evenly at random over this time, or a shorter trace's")),
+      meanGcycles(settings.Real("workload_gcycles", 0.5, {0.001, 100}, "Gcycles",
+                                "Mean work of a task; it varies by a fifth each way")),
+      meanMbit(settings.Real("input_mbit", 3, {0.001, 100}, "Mbit",
+                             "Mean size of a task's input; it varies by a third each way")),
+      unevenness(settings.Real("unevenness", 0, {0, 0.99}, "",
+                               "How much less often vehicles far from one busy unit have tasks")) {
+    const double traceSeconds = road.trace.Steps(ToSeconds(kMoveNs)) * ToSeconds(kMoveNs);
+    if (!road.trace.Empty() && traceSeconds < seconds) {
+        settings.Derive("duration_s", seconds = traceSeconds);
+    }
+}
+
+std::vector<Task> Workload::Draw(const Road& road, const Roadside& roadside, uint64_t seed) const {
+    Random random(seed, "tasks");
+    std::vector<Task> drawn(tasks);
+    for (int index = 0; Task& task : drawn) {
+        task.release = ToSeconds(ToNs(random.Uniform(0, seconds)));
+        task.vehicle = index++ % road.vehicles;
+        task.bits = 8 * std::round(1e6 / 8 * meanMbit * random.Uniform(2.0 / 3, 4.0 / 3));
+        task.gcycles = meanGcycles * random.Uniform(0.8, 1.2);
+    }
+    std::ranges::stable_sort(drawn, {}, &Task::release);
+
+    const std::unique_ptr<Mobility> mobility = road.Build(seed);
+    const Site hotSpot = random.Pick(roadside.plan.sites);
+    for (int64_t movedNs = 0; Task& task : drawn) {
+        if (const int64_t ns = ToNs(task.release) / kMoveNs * kMoveNs; ns > movedNs) {
+            mobility->MoveTo(ToSeconds(movedNs = ns));
+        }
+        task.vehicle = ChooseOwner(task.vehicle, mobility->Vehicles(), hotSpot, unevenness, random);
+        const Vehicle& owner = mobility->Vehicles()[task.vehicle];
+        task.unit = roadside.Serving(owner);
+        task.rate = task.unit == kNoSite ? 0 : roadside.ShannonRate(task.unit, owner);
+    }
+    return drawn;
+}
+
+}  // namespace v2xgym

@@ -1,0 +1,34 @@
+// An episode's tasks, drawn before it starts, so that every policy and fidelity meets the same.
+#pragma once
+
+#include <vector>
+
+#include "mobility/road.h"
+#include "scenarios/offloading/roadside.h"
+
+namespace v2xgym {
+
+struct Task {
+    double release;  ///< seconds
+    int vehicle;
+    int unit;  ///< the nearest at its release; kNoSite if none is in range
+    double bits;
+    double gcycles;
+    double rate;  ///< of its upload in bit/s, by the study's formula
+};
+
+struct Workload {
+    Workload(Settings& settings, const Road& road);
+
+    /// In the order of release.
+    [[nodiscard]] std::vector<Task> Draw(const Road& road, const Roadside& roadside,
+                                         uint64_t seed) const;
+
+    int tasks;
+    double seconds;
+    double meanGcycles;
+    double meanMbit;
+    double unevenness;
+};
+
+}  // namespace v2xgym
