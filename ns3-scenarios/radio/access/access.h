@@ -41,6 +41,8 @@ class Access {
 
     /// Call it after the vehicles have moved.
     virtual void Move() = 0;
+    /// The episode is over.
+    virtual void Finish() {}
 
   protected:
     virtual void Join(int vehicle, int site) = 0;

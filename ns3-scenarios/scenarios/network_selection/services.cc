@@ -74,6 +74,7 @@ void Services::StartMeasuring() {
 void Services::Finish() {
     CountTime();
     m_meter.Finish();
+    m_access->Finish();
 }
 
 void Services::Move() {

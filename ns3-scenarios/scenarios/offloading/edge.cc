@@ -163,6 +163,13 @@ void Edge::Conclude(const Message& message, bool arrived) {
     }
 }
 
+void Edge::Finish() {
+    m_meter.Finish();
+    if (m_transfers) {
+        m_transfers->Finish();
+    }
+}
+
 double Edge::ServerBacklog(int unit) const {
     const Server& server = m_servers[unit];
     return std::max(0.0, server.freeAt - Now()) + std::max(0.0, server.promised);

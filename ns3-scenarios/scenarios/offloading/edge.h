@@ -55,6 +55,7 @@ class Edge {
     [[nodiscard]] int UploadersAt(int unit) const;
     [[nodiscard]] const Mobility& CurrentMobility();
     [[nodiscard]] QosMeter& Meter() { return m_meter; }
+    void Finish();
 
   private:
     struct Server {

@@ -203,7 +203,7 @@ class Offloading : public Scenario {
     void Finish() override {
         m_tally.Add(m_config.totalCompletion, 0);
         m_tally.Add(m_config.completed, 0);
-        m_edge.Meter().Finish();
+        m_edge.Finish();
     }
 
   private:

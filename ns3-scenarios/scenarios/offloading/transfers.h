@@ -24,6 +24,7 @@ class Transfers {
     /// Call it after the vehicles have moved. A vehicle with a transfer under way keeps its unit
     /// until it is out of coverage or out of time; any other goes to the nearest.
     void Move();
+    void Finish() { m_access->Finish(); }
 
     /// What the vehicle would get for an upload now, in bit/s, sharing its unit with those that are
     /// uploading. 0 without a link.

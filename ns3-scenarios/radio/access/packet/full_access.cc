@@ -9,6 +9,7 @@
 #include <utility>
 
 #include <ns3/arp-cache.h>
+#include <ns3/fatal-impl.h>
 #include <ns3/ipv4-interface.h>
 #include <ns3/ipv4-l3-protocol.h>
 #include <ns3/ipv4-routing-table-entry.h>
@@ -99,6 +100,9 @@ class FullAccess : public Access {
             ++vehicle;
         }
     }
+
+    /// A worker is ended without warning, so any pcap files must be whole by now.
+    void Finish() override { ns3::FatalImpl::FlushStreams(); }
 
   protected:
     void Join(int vehicle, int site) override {

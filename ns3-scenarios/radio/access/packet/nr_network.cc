@@ -12,6 +12,7 @@
 #include <ns3/queue.h>
 #include <ns3/simple-channel.h>
 #include <ns3/simple-net-device.h>
+#include <ns3/simulator.h>
 
 #include "radio/access/cell/cell.h"
 #include "radio/access/packet/network.h"
@@ -40,7 +41,9 @@ class NrUuNetDevice : public ns3::SimpleNetDevice {
 
     void PassUp(const Ptr<ns3::Packet>& packet) {
         const auto own = ns3::Mac48Address::ConvertFrom(GetAddress());
-        Receive(packet, ns3::Ipv4L3Protocol::PROT_NUMBER, own, own);
+        ns3::Simulator::ScheduleWithContext(GetNode()->GetId(), ns3::Time(), [this, packet, own] {
+            Receive(packet, ns3::Ipv4L3Protocol::PROT_NUMBER, own, own);
+        });
     }
 
   private:
