@@ -3,6 +3,7 @@
 Each command imports its heavy libraries when it runs, so that `--help` answers at once.
 """
 
+import logging
 import sys
 from collections.abc import Sequence
 
@@ -44,8 +45,21 @@ app.command()(new_scenario)
 app.command()(bench)
 
 
+class _Notes(logging.Handler):
+    """Shows what the library logs, such as the loss of a simulator."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage())
+
+
+_NOTES = _Notes()
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exits with 0, with 2 after bad input, with 1 after a failure, or with 130 after Ctrl-C."""
+    logger = logging.getLogger("v2xgym")
+    logger.addHandler(_NOTES)
+    logger.setLevel(logging.INFO)
     try:
         app(arguments, prog_name="v2xgym")
     except (Error, OSError) as error:
