@@ -13,7 +13,7 @@ from pathlib import Path
 SWEEP = """
 scenario = "sidelink"
 policies = ["sps", "random"]
-seeds = 10
+seeds = 20
 
 [settings]
 preset = "highway"
@@ -40,7 +40,7 @@ def main():
         one, two = timed(folder, cores[:1], "one"), timed(folder, cores, "two")
         fixed = timed(folder, cores, "two")
         same = (folder / "one/results.csv").read_text() == (folder / "two/results.csv").read_text()
-    print(f"60 trials: {one:.1f} s on one core and {two:.1f} s on two, {one / two:.2f} times.")
+    print(f"120 trials: {one:.1f} s on one core and {two:.1f} s on two, {one / two:.2f} times.")
     print(f"With nothing left to run, the checks and the report take {fixed:.1f} s.")
     print(f"The two tables are {'the same' if same else 'DIFFERENT'}.")
 

@@ -1,4 +1,5 @@
 import csv
+import os
 from collections import Counter
 from pathlib import Path
 
@@ -45,3 +46,18 @@ def test_an_animation_shows_the_start_of_the_first_episode(v2xgym, monkeypatch):
     assert str(Path("seen/animation.gif").absolute()) in text
     with Image.open("seen/animation.gif") as animation:
         assert (animation.n_frames, animation.size) == (8, (640, 368))
+
+
+def test_each_episode_leaves_whole_pcap_files_and_any_scenario_its_packets(v2xgym):
+    line = "run offloading --policy edge --phy full --set tasks=2 --episodes 2 --json"
+    assert v2xgym(f"{line} --pcap --packets --out kept")["metrics"] == v2xgym(line)["metrics"]
+    assert "V2XGYM_PCAP_DIR" not in os.environ
+    assert len(Path("kept/packets.csv").read_text().splitlines()) > 4
+    for seed in (0, 1):
+        content = max((p.read_bytes() for p in Path(f"kept/pcap/seed-{seed}").iterdir()), key=len)
+        assert int.from_bytes(content[:4], "little") == 0xA1B2C3D4
+        end = 24
+        while end < len(content):  # a record's header gives its length at byte 8
+            end += 16 + int.from_bytes(content[end + 8 : end + 12], "little")
+        assert end == len(content) > 24
+    assert "at phy=full" in v2xgym("run offloading --pcap", 2)

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from v2xgym.studies.validation import cost
+
 SIDELINK = "--scenario sidelink --set episode_steps=30"
 
 
@@ -62,7 +64,7 @@ def test_a_slow_policy_is_late_and_met_requirements_exit_with_0(v2xgym):
 
 
 def test_defaults_shrink_where_full_is_slow_but_what_is_given_stays(v2xgym, monkeypatch):
-    monkeypatch.setattr("v2xgym.studies.validation.plan.step_seconds", lambda setup: 0.25)
+    monkeypatch.setitem(cost._SECONDS_FOR_A_STEP, "echo", 0.25)
     line = "validate random --scenario echo --json --out"
     for options, expected in [
         ("a", (5, 240)),

@@ -25,3 +25,11 @@ def test_the_optimum_follows_a_trace_and_the_setup_keeps_its_path(tmp_path, monk
     setup = Setup("sidelink", {"trace": "parked.xml"}).changed({"phy": "ideal"})
     assert setup.given == {"trace": str(tmp_path / "parked.xml"), "phy": "ideal"}
     assert evaluate(setup, rules_for("sidelink")["optimum"], [0]).metrics["reward_per_step"] == 2
+
+
+def test_episodes_of_different_lengths_do_not_disturb_each_other():
+    setup = Setup("network-selection", {"phy": "ideal", "population": -1, "duration_s": 3})
+    rule = rules_for("network-selection")["greedy"]
+    alone, together = (evaluate(setup, rule, range(5), worlds=n).tallies for n in (1, 5))
+    assert (alone == together).all()
+    assert len(np.unique(alone[:, 1, setup.interface.columns["reward_per_step"]])) > 1

@@ -12,6 +12,7 @@ from v2xgym.studies.policies import overridden
 from v2xgym.studies.setup import Setup
 from v2xgym.studies.validation import Plan
 from v2xgym.studies.validation.requirements import Requirement
+from v2xgym.studies.validation.worst import worst_episodes
 
 PHYS = ["ideal", "fast"]
 
@@ -38,7 +39,7 @@ def test_a_policy_that_ignores_what_it_sees_has_no_reaction():
     losses = [change.value for name, change in gap.changes.items() if name.startswith("loss_")]
     assert sum(losses) == pytest.approx(-gap.changes["prr"].value)
     assert "prr worsens" in gap.summary()
-    assert "loss_sensitivity moves most" in gap.summary() or "loss_noise moves" in gap.summary()
+    assert "Other clear changes: loss_noise +" in gap.summary()
 
 
 @pytest.mark.parametrize(
@@ -79,3 +80,27 @@ def test_a_requirement_keeps_its_number_and_other_text_is_read_or_refused(number
         assert Requirement.parse(text).comparison in text
     except SettingError as error:
         assert "--require 'prr>=0.9'" in str(error)  # noqa: PT017
+
+
+@pytest.mark.parametrize(
+    ("scenario", "given", "cut"),
+    [
+        ("sidelink", {}, set()),
+        ("offloading", {}, set()),
+        ("sidelink", {"preset": "highway", "vehicles": 300}, {"episode_steps"}),
+        ("sidelink", {"preset": "urban", "warmup_steps": 200}, {"episode_steps", "warmup_steps"}),
+        ("network-selection", {}, {"duration_s"}),
+    ],
+)
+def test_a_shortened_plan_takes_minutes_and_not_hours(scenario, given, cut):
+    plan = Plan(Setup(scenario, given), rules_for(scenario)["random"])
+    assert set(plan.shorten(5).get("", ())) == cut
+    assert 0 < plan.seconds(5)[""] < 600
+
+
+def test_where_lower_is_better_the_worst_episode_is_the_highest():
+    plan = Plan(Setup("offloading", {}), rules_for("offloading")["greedy"], ["ideal"], ["local"])
+    (condition,) = plan.run(range(6)).conditions
+    worst = [episode.values["candidate"] for episode in worst_episodes(condition, "greedy")]
+    assert worst == sorted(condition.final.by_episode("mean_completion_s"), reverse=True)[:3]
+    assert "beats local: -" in condition.summary()

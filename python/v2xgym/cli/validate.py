@@ -126,14 +126,16 @@ def _variations(lists: Sequence[str]) -> Iterator[tuple[str, str]]:
 def _fit(plan: Plan, episodes: int | None, given: Set[str]) -> int:
     """Spares the user hours at full, unless asked for them. Returns the number of episodes."""
     if episodes is None:
-        episodes = _EPISODES if max(plan.seconds(_EPISODES)) <= BUDGET_SECONDS else MIN_EPISODES
+        slow = max(plan.seconds(_EPISODES).values()) > BUDGET_SECONDS
+        episodes = MIN_EPISODES if slow else _EPISODES
     if not given & LENGTH_SETTINGS:
-        for condition, steps in plan.shorten(episodes).items():
+        for condition, cut in plan.shorten(episodes).items():
+            key, length = next(iter(cut.items()))
             note(
-                f"As {case_name('full', condition)} is slow, episodes are cut to {steps} steps at "
-                "every fidelity. For others, give --set episode_steps=N."
+                f"As {case_name('full', condition)} is slow, episodes are cut to {key}={length} at "
+                f"every fidelity. To keep them longer, give --set {key}=N or only --phy fast."
             )
-    if (minutes := sum(plan.seconds(episodes)) / 60) >= 2:
+    if (minutes := sum(plan.seconds(episodes).values()) / 60) >= 2:
         note(f"{episodes} episodes for each policy at full take about {minutes:.0f} core-minutes.")
     return episodes
 

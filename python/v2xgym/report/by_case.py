@@ -43,7 +43,7 @@ def lines(rows: Rows, x: str, labels: tuple[str, str]) -> Figure:
     down = math.ceil(len(cases) / across)
     figure, panels = _panels(down, across, 0.8 + 2.8 * down, sharey=True)
     order = {policy: index for index, (policy, _) in enumerate(_groups(rows, "policy"))}
-    keys = {}
+    keys, whole = {}, not (_column(rows, x) % 1).any()
     for axes, (case, panel) in zip(panels.flat, cases.items(), strict=False):
         for policy, line in _groups(panel, "policy"):
             line = sorted(line, key=lambda row: float(str(row[x])))
@@ -54,7 +54,7 @@ def lines(rows: Rows, x: str, labels: tuple[str, str]) -> Figure:
             axes.fill_between(xs, low, high, color=style["color"], alpha=0.2, linewidth=0)
         axes.set_title("\n".join(map(_plain, str(case).split(", "))), fontsize=10)
         axes.set_xlabel(_plain(labels[0]))
-        axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=whole))
     for axes in panels.flat[len(cases) :]:
         axes.set_visible(False)
     for axes in panels[:, 0]:

@@ -21,8 +21,13 @@ from v2xgym.studies.progress import Progress
 from v2xgym.studies.rollout import evaluate
 
 _SCRIPTS_AT_ONCE = 128
-_LOSS = "loss_"
-"""Metrics whose names start so are the shares of packets that one cause loses."""
+_COMPANIONS = 3
+_VERBS = {
+    "better": "improves",
+    "worse": "worsens",
+    "level": "does not clearly change",
+    "unknown": "changes",
+}
 
 _Scripts = dict[int, list[Actions]]
 """By seed, the actions of each step."""
@@ -42,22 +47,36 @@ class Gap:
         change = self.changes[metric.name]
         start = f"From {self.lower.setup.phy} to {self.higher.setup.phy}, {metric.name}"
         if change.value == 0 and not change.high > change.low:
-            return f"{start} is unchanged."
-        verb = {"better": "improves", "worse": "worsens", "level": "does not clearly change"}.get(
-            standing(metric, change), "changes"
-        )
-        sentences = [f"{start} {verb}: {format_estimate(*change, sign='+')}."]
+            sentences = [f"{start} is unchanged."]
+        else:
+            verb = _VERBS[standing(metric, change)]
+            sentences = [f"{start} {verb}: {format_estimate(*change, sign='+')}."]
         if self.causes:
             model, reaction = (format_estimate(*part, sign="+") for part in self.causes.values())
             sentences.append(
                 f"The model accounts for {model}, and the policy's reaction to it for {reaction}."
             )
-            losses = {n: c for n, c in self.changes.items() if n.startswith(_LOSS) and c.value}
-            if losses:
-                name = max(losses, key=lambda name: abs(losses[name].value))
-                moved = format_estimate(*losses[name], sign="+")
-                sentences.append(f"Of the causes of loss, {name} moves most: {moved}.")
+        if moved := self._companions():
+            listed = (f"{n} {format_estimate(self.changes[n].value, sign='+')}" for n in moved)
+            sentences.append(f"Other clear changes: {', '.join(listed)}.")
         return " ".join(sentences)
+
+    def _companions(self) -> list[str]:
+        """The other metrics that clearly change, from the largest change."""
+        main = self.higher.headline.name
+        sizes = {
+            metric.name: abs(change.value)
+            for metric in self.higher.scalar_metrics
+            if standing(metric, change := self.changes[metric.name]) in ("better", "worse")
+            and change.value
+            and metric.name not in (main, "reward_per_step", "episode_seconds")
+        }
+        if main == "prr":  # its causes of loss add up to its change, so they say it all
+            sizes = {name: size for name, size in sizes.items() if name.startswith("loss_")}
+        else:  # in different units, so relative to each one's own size
+            for name in sizes:
+                sizes[name] /= max(abs(e.scalar(name).value) for e in (self.lower, self.higher))
+        return sorted(sizes, key=sizes.__getitem__, reverse=True)[:_COMPANIONS]
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -13,7 +13,7 @@ from v2xgym.studies.progress import Progress, silent
 from v2xgym.studies.rollout import evaluate, prepare
 from v2xgym.studies.setup import Setup
 from v2xgym.studies.validation.condition import CANDIDATE, Condition, case_name
-from v2xgym.studies.validation.cost import BUDGET_SECONDS, LEAST_STEPS, step_seconds
+from v2xgym.studies.validation.cost import BUDGET_SECONDS, episode_seconds, shorter
 from v2xgym.studies.validation.fidelity import explain_gap
 from v2xgym.studies.validation.latency import measure_latency
 from v2xgym.studies.validation.requirements import Requirement
@@ -64,27 +64,26 @@ class Plan:
             interface = setups[self._phys[-1]][CANDIDATE].interface
             requirement.check_names(interface, list(self._policies)[1:])
 
-    def seconds(self, episodes: int) -> list[float]:
+    def seconds(self, episodes: int) -> dict[str, float]:
         """For each condition, roughly how long one core takes over its episodes at full."""
-        finals = (setups[self._phys[-1]][CANDIDATE] for setups in self._conditions.values())
-        runs = episodes * len(self._policies)
-        return [runs * setup.episode_steps * step_seconds(setup) for setup in finals]
+        return {
+            name: episodes * sum(map(episode_seconds, setups[self._phys[-1]].values()))
+            for name, setups in self._conditions.items()
+        }
 
-    def shorten(self, episodes: int) -> dict[str, int]:
-        """Cuts episodes, at every fidelity, to fit the budget. Returns the new lengths."""
-        cut = {}
-        for name, seconds in zip(self._conditions, self.seconds(episodes), strict=True):
-            setup = self._conditions[name][self._phys[-1]][CANDIDATE]
-            fitting = setup.episode_steps * BUDGET_SECONDS / max(seconds, BUDGET_SECONDS)
-            if (steps := max(LEAST_STEPS, int(fitting))) < setup.episode_steps:
-                warmup = int(setup.settings["warmup_steps"]) * steps // setup.episode_steps
-                lengths = {"episode_steps": steps, "warmup_steps": warmup}
+    def shorten(self, episodes: int) -> dict[str, Mapping[str, Value]]:
+        """Cuts episodes, at every fidelity, to fit the budget. Returns each cut's settings."""
+        cuts: dict[str, Mapping[str, Value]] = {}
+        for name, seconds in self.seconds(episodes).items():
+            setups = self._conditions[name]
+            share = BUDGET_SECONDS / max(seconds, BUDGET_SECONDS)
+            if cut := shorter(setups[self._phys[-1]][CANDIDATE], share):
+                cuts[name] = cut
                 self._conditions[name] = {
-                    phy: {policy: each.changed(lengths) for policy, each in setups.items()}
-                    for phy, setups in self._conditions[name].items()
+                    phy: {policy: setup.changed(cut) for policy, setup in each.items()}
+                    for phy, each in setups.items()
                 }
-                cut[name] = steps
-        return cut
+        return cuts
 
     def run(self, seeds: Sequence[int], progress: Progress = silent) -> Validation:
         for requirement in self._requirements:
