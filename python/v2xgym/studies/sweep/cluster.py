@@ -51,7 +51,13 @@ class Cluster:
                 logging_level=logging.ERROR,
                 log_to_driver=False,
             )
-        except (OSError, RuntimeError, ValueError, self._ray.exceptions.RayError) as error:
+        except (
+            ImportError,
+            OSError,
+            RuntimeError,
+            ValueError,
+            self._ray.exceptions.RayError,
+        ) as error:
             self.close()
             raise InputError(_unreachable(address, error)) from error
         self._run = self._ray.remote(num_cpus=1, max_retries=_RETRIES)(_run_here)
