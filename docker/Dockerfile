@@ -10,9 +10,9 @@ FROM ${BASE} AS runtime
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends python3 \
     && rm -rf /var/lib/apt/lists/* \
-    && useradd --uid 1000 --non-unique --no-create-home --home-dir /tmp v2xgym \
     && install --directory --mode 1777 /keys/agent /keys/simulator /runs
-ENV PATH=/opt/v2xgym/bin:$PATH HOME=/tmp PYTHONUNBUFFERED=1
+# HOME and USER stand in for an account, so that any user id works.
+ENV PATH=/opt/v2xgym/bin:$PATH HOME=/tmp USER=v2xgym PYTHONUNBUFFERED=1
 
 # Fills /opt/v2xgym with what a simulator needs. pip stays outside it.
 FROM runtime AS simulator-build

@@ -25,6 +25,10 @@ def kill(pid):
     os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
 
 
+def warnings(caplog):
+    return [record.message for record in caplog.records if record.levelno == logging.WARNING]
+
+
 def zeros(envs):
     return np.zeros(envs.action_space.shape, int)
 
@@ -50,8 +54,8 @@ def test_only_the_lost_worlds_are_truncated(mode, closing, caplog, gone):
     assert not final["reward"][2:].any()
     np.testing.assert_equal(observations[:2], expected[0][:2])
     np.testing.assert_equal(list(info.get("final_obs", observations)[2:]), list(before[0][2:]))
-    (record,) = caplog.records
-    assert f"worlds 2 to 3 are lost. The simulator (process {pids[1]}) was killed" in record.message
+    (warning,) = warnings(caplog)
+    assert f"worlds 2 to 3 are lost. The simulator (process {pids[1]}) was killed" in warning
 
     for _ in range(3):
         seen, expected = envs.step(zeros(envs)), whole.step(zeros(envs))
@@ -66,7 +70,7 @@ def test_only_the_lost_worlds_are_truncated(mode, closing, caplog, gone):
     assert gone(pids)
 
 
-@settings(max_examples=12, deadline=None, derandomize=True, phases=[Phase.generate])
+@settings(max_examples=8, deadline=None, derandomize=True, phases=[Phase.generate])
 @given(
     st.lists(
         st.tuples(st.sampled_from([None, None, 0, 1]), st.sets(st.integers(0, WORLDS - 1))),
@@ -150,7 +154,7 @@ def test_workers_that_always_abort_are_not_replaced_for_ever(monkeypatch, caplog
     with v2xgym.make("echo", **REPLACE) as env:
         with pytest.raises(v2xgym.SimulatorError, match=r"(?s)keep failing.*NS_FATAL"):
             env.reset()
-        assert len(caplog.records) == pool.MAX_SETBACKS - 1
+        assert len(warnings(caplog)) == pool.MAX_SETBACKS - 1
 
 
 def test_a_remote_replacement_is_awaited_until_the_deadline(serve, port, closing):

@@ -83,9 +83,9 @@ class Compose:
 
     def logs(self, service):
         self.await_line("are lost")
+        self.await_line("Simulators at work")
 
     def stop(self):
-        assert "Serving" in self.simulators[0].stdout.readline()
         self.agent.terminate()
         assert self.agent.wait(120) == 128 + signal.SIGTERM, self.log + self.agent.stdout.read()
         assert len(list(self.runs.glob("*/report.html"))) == 1

@@ -85,6 +85,20 @@ def test_only_agents_that_were_present_earn(tmp_path, closing):
     assert set(counts) == {1, 2}
 
 
+def test_a_reward_may_read_late_rewards_and_is_itself_paid_at_once(closing):
+    def tasks_done(measured, interface):
+        return [[len(rows)] for rows in measured["earned"]]
+
+    options = {"tasks": 7, "phy": "ideal", "transport": "local"}
+    env = closing(
+        v2xgym.make("offloading", custom_reward=CustomReward(tasks_done, "earned"), **options)
+    )
+    env.reset(seed=0)
+    steps = [env.step([0]) for _ in range(7)]
+    assert sum(step[1] for step in steps) == 7
+    assert "earned" not in {*steps[-1][4], *(m.name for m in env.interface.measurements)}
+
+
 def test_a_lost_world_earns_nothing(closing):
     envs = closing(v2xgym.make_vec("sidelink", 2, workers=2, on_worker_loss="replace", **CUSTOM))
     before, _ = envs.reset(seed=0)
