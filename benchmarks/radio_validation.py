@@ -4,13 +4,10 @@ The CSV holds published LTE Mode 4 curves, one point a row; docs/radio.md names 
 """
 
 import argparse
-import csv
-import math
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
+from curves import KINDS, draw, panels, read_curves, save
 
 from v2xgym.agents.rules import rules_for
 from v2xgym.studies.rollout import evaluate
@@ -22,68 +19,13 @@ SETTING_OF_COLUMN = {
     "tx_power_dbm": "tx_power_dbm",
     "subchannels": "subchannels",
 }
-KINDS = ("simulation", "analytical")
 LOADS = [("highway", 144), ("highway", 600), ("urban", 160), ("urban", 640)]
-
-
-def read_curves(path, kind):
-    """Points (distance, delivery ratio) by settings. Rows of the other `kind` are left out."""
-    columns = [*SETTING_OF_COLUMN, "distance_m", "pdr"]
-    curves, header = defaultdict(list), None
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").lower().splitlines()
-    for number, cells in enumerate(csv.reader(lines), 1):
-        cells = [cell.strip() for cell in cells]
-        if not header:
-            header = cells if set(columns) <= set(cells) else None
-        elif any(cells):
-            row = {"kind": kind} | dict(zip(header, cells, strict=False))
-            try:
-                *settings, distance, ratio = (float(row[column]) for column in columns)
-            except (KeyError, ValueError):
-                ratio = math.nan
-            if not 0 <= ratio <= 1 or row["kind"] not in KINDS:
-                raise SystemExit(
-                    f"{path}, line {number}: expected numbers, with a pdr from 0 to 1, and as the "
-                    f"kind, if any, {' or '.join(KINDS)}."
-                )
-            if row["kind"] == kind:
-                curves[tuple(settings)].append((distance, ratio))
-    if not curves:
-        raise SystemExit(f"{path} needs the header {','.join(columns)} and {kind} rows in UTF-8.")
-    return curves
 
 
 def simulate(seeds, **settings):
     """Distances and PRR under `sps`."""
     metrics = evaluate(Setup("sidelink", settings), rules_for("sidelink")["sps"], seeds).metrics
     return np.array([(p["distance_m"], p["prr"]) for p in metrics["prr_by_distance"]]).T
-
-
-def panels(count):
-    rows = math.ceil(count / 4)
-    figure = Figure(figsize=(11, 0.5 + 2.7 * rows), layout="constrained")
-    grid = figure.subplots(rows, 4, sharey=True, squeeze=False)
-    for axes in grid.flat[count:]:
-        axes.remove()
-    figure.supxlabel("Distance (m)", size="medium")
-    figure.supylabel("Packet reception ratio", size="medium")
-    return figure, grid.flat[:count]
-
-
-def draw(axes, title, line, points, difference):
-    """`line` and `points` are each (label, distances, ratios)."""
-    axes.plot(*line[1:], color="#0072b2", label=line[0])
-    axes.plot(*points[1:], "o", color="#d55e00", markersize=3, label=points[0])
-    axes.set(xlim=(0, max(points[1])), ylim=(0, 1.02))
-    axes.set_title(f"{title}\nmean difference {difference:.4f}", size=9)
-    axes.grid(color="#e8ebef")
-    print(f"{title}: {difference:.4f}", flush=True)
-
-
-def save(figure, path):
-    handles = figure.axes[0].get_legend_handles_labels()
-    figure.legend(*handles, loc="outside upper center", ncols=2, frameon=False)
-    figure.savefig(path, dpi=110)
 
 
 def against_published(curves, kind, path):
@@ -121,7 +63,7 @@ def main():
         parser.error(f"there is no file {arguments.curves}")
     arguments.out.mkdir(parents=True, exist_ok=True)
     if arguments.curves:
-        curves = read_curves(arguments.curves, arguments.kind)
+        curves = read_curves(arguments.curves, SETTING_OF_COLUMN, arguments.kind)
         against_published(curves, arguments.kind, arguments.out / f"mode4-{arguments.kind}.png")
     fast_against_full(arguments.out / "fast-and-full.png")
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -27,6 +28,16 @@ struct CdfPoint {
     double x;
     double probability;
 };
+
+/// The probability at `x`: linear between the points, and that of the nearest beyond them.
+inline double Interpolate(std::span<const CdfPoint> points, double x) {
+    if (x <= points.front().x || x >= points.back().x) {
+        return (x <= points.front().x ? points.front() : points.back()).probability;
+    }
+    const auto high = std::ranges::upper_bound(points, x, {}, &CdfPoint::x);
+    const CdfPoint& low = *(high - 1);
+    return std::lerp(low.probability, high->probability, (x - low.x) / (high->x - low.x));
+}
 
 /// The quantiles, mapped by `transform`, of a distribution function that is linear between the
 /// points, 0 before them and 1 after them.

@@ -83,12 +83,7 @@ double CellFormat::SuccessChance(const BlockSizes& sizes, int level, int blockPr
     if (curve.empty()) {
         curve = NrCurve(level, sizes.bytes[level][blockPrbs]);
     }
-    if (sinrDb >= curve.back().x || sinrDb < curve.front().x) {
-        return sinrDb < curve.front().x ? 0 : 1;
-    }
-    const auto high = std::ranges::upper_bound(curve, sinrDb, {}, &CdfPoint::x);
-    const CdfPoint& low = *(high - 1);
-    return std::lerp(low.probability, high->probability, (sinrDb - low.x) / (high->x - low.x));
+    return sinrDb >= curve.back().x ? 1 : Interpolate(curve, sinrDb);
 }
 
 double CellFormat::LoneRate(Direction direction, double snrDb) const {

@@ -9,6 +9,7 @@
 #include <ns3/wifi-mac-queue.h>
 #include <ns3/wifi-mac.h>
 #include <ns3/wifi-phy.h>
+#include <ns3/wifi-remote-station-manager.h>
 
 #include "core/errors.h"
 #include "radio/access/events.h"
@@ -86,6 +87,11 @@ class WifiNetwork : public Network {
     void Leave(int vehicle, int site) override {
         m_sites[vehicle] = kNoSite;
         m_links.erase(AddressOf(VehiclePort(vehicle)));
+        if (m_associates) {  // ns-3's stations leave without a word
+            DeviceOf(Gateway(site))
+                ->GetRemoteStationManager()
+                ->RecordDisassociated(AddressOf(VehiclePort(vehicle)));
+        }
         Purge(DeviceOf(VehiclePort(vehicle)), DeviceOf(Gateway(site)));
         Purge(DeviceOf(Gateway(site)), DeviceOf(VehiclePort(vehicle)));
         After(0, [this, vehicle] { Tune(vehicle); });
