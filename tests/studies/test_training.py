@@ -291,7 +291,7 @@ def test_a_damaged_file_is_named(trained, name):
     [
         ({"format": 2}, "format is 2, and this v2xgym reads 1"),
         ({"actions": 7}, "tensors are not those"),
-        ({"learner": {"width": 0}}, "learner width"),
+        ({"learner": {"width": 0}}, "learner deep width"),
     ],
 )
 def test_an_edited_manifest_is_refused(trained, edit, message):

@@ -37,6 +37,7 @@ class Outcome(NamedTuple):
     """False if the agent left or its world terminated. A truncated episode continues."""
     earned: Sequence[Sequence[tuple[float, float]]] | None = None
     """Where rewards come late, each world's (decision, reward) rows. They replace `rewards`."""
+    info: Mapping[str, Any] = {}
 
 
 class Values(nn.Module):
@@ -66,6 +67,8 @@ class Learner(nn.Module, ABC, Generic[Lesson]):
     """Its `state_dict` is what it has learned. The rest follows from the round's steps so far."""
 
     online: Values
+    measurements: Sequence[str] = ()
+    """What it reads from an outcome's `info`."""
 
     @abstractmethod
     def begin(self, observations: Observations) -> None:

@@ -1,5 +1,80 @@
-"""`v2xgym reproduce`."""
+"""`reproduce`: a published study's figures, and a verdict on each of its claims."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from v2xgym.bridge.settings import require_known
+from v2xgym.cli import options
+from v2xgym.cli.output import note, print_json, print_table, progress_bars, say
+from v2xgym.cli.train import Device, TensorBoard
+from v2xgym.errors import SettingError
+from v2xgym.studies.folders import claim_folder
+from v2xgym.studies.reproduction import BUDGETS, MAX_SEED, NAMES
+
+DEFAULT_BUDGET = "quick"
 
 
-def reproduce() -> None:
-    raise NotImplementedError
+def reproduce(
+    study: Annotated[str | None, typer.Argument(help=f"One of {', '.join(NAMES)}.")] = None,
+    budget: Annotated[
+        str | None,
+        typer.Option(
+            "--budget",
+            metavar="NAME",
+            help="quick (a first look), standard (the published tables) or paper (the literal "
+            f"schedule, for hours or days).  [default: {DEFAULT_BUDGET}]",
+        ),
+    ] = None,
+    seed: options.Seed = 0,
+    out: options.Out = None,
+    resume: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Go on with a study, or draw a finished one again."),
+    ] = None,
+    device: Device = "cpu",
+    tensorboard: TensorBoard = False,
+    json: options.Json = False,
+) -> None:
+    """Redo a published study, and judge each of its claims."""
+    if resume and any((study, budget, seed, out)):
+        raise SettingError("A resumed study keeps its name, budget and seed. Leave them out.")
+    if not resume:
+        if study is None:
+            raise SettingError(f"Name a study ({', '.join(NAMES)}), or give --resume DIR.")
+        require_known("study", study, NAMES)
+        require_known("budget", budget or DEFAULT_BUDGET, BUDGETS)
+        if seed > MAX_SEED:
+            raise SettingError(f"A study's seed is at most {MAX_SEED}.")
+
+    from v2xgym.studies.reproduction.report import write_study
+    from v2xgym.studies.reproduction.study import Plan
+    from v2xgym.studies.training import Means
+
+    means = Means(device, tensorboard)
+    if resume:
+        folder, plan = resume, Plan.read(resume)
+    else:
+        plan = Plan(name=str(study), budget=budget or DEFAULT_BUDGET, seed=seed)
+        folder = claim_folder(out, f"{plan.name}-{plan.budget}")
+        plan.write(folder)
+    if waiting := plan.unfinished(folder):
+        if plan.literal:
+            hours = plan.estimated_seconds(waiting, device) / 3600
+            note(f"Estimated time: {hours:.1f} hours of training on this machine, then the tests.")
+        command = f"v2xgym reproduce --resume {shlex.quote(str(folder))}"
+        note(f"If this is interrupted, go on with: {command}")
+    with progress_bars() as progress:
+        records = plan.run(folder, means, progress)
+        progress("Writing the report", 0, 1)
+        found = write_study(folder, plan, records)
+    if json:
+        print_json(found)
+        return
+    print_table(["Verdict", "Claim"], [[c["verdict"], c["claim"]] for c in found["claims"]])
+    say(found["summary"])
+    if plan.budget == "quick":
+        say("A quick run has too few seeds for a verdict. For those, give --budget standard.")
+    say(f"Report: {found['report']}")

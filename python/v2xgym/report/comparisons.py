@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
@@ -50,7 +51,7 @@ def line_panels(panels: Sequence[Panel], columns: int = 2) -> Figure:
     figure, grid = _panels(rows, columns, 0.7 + 2.8 * rows)
     names = list(dict.fromkeys(line.name for panel in panels for line in panel.lines))
     levels = list(dict.fromkeys(name for panel in panels for name in panel.levels))
-    keys = {}
+    keys: dict[str, Artist] = {}
     for axes, panel in zip(grid.flat, panels, strict=False):
         for place, line in enumerate(panel.lines):
             if panel.categories:

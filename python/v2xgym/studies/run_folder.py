@@ -7,11 +7,11 @@ import zlib
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import safetensors.torch
 import torch
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Discriminator, Field, Tag, TypeAdapter, ValidationError
 from safetensors import SafetensorError, safe_open
 from torch import Size, Tensor, nn
 
@@ -20,6 +20,8 @@ from v2xgym.agents.learner import Learner, Values
 from v2xgym.agents.policy import Policy
 from v2xgym.agents.qlearning.config import Config
 from v2xgym.agents.qlearning.learner import DeepLearner
+from v2xgym.agents.tabular.config import SCENARIO, TableConfig
+from v2xgym.agents.tabular.learner import TableLearner
 from v2xgym.bridge.interface import Value
 from v2xgym.errors import InputError
 from v2xgym.report.files import write_bytes, write_csv, write_json
@@ -30,6 +32,15 @@ MANIFEST, WEIGHTS, METRICS = "run.json", "policy.safetensors", "metrics.csv"
 CHECKPOINT, EARLIER = "checkpoint.safetensors", "checkpoint-before.safetensors"
 
 Tensors = Mapping[str, Tensor]
+SavedConfig = Annotated[
+    Annotated[Config, Tag("deep")] | Annotated[TableConfig, Tag("tabular")],
+    Discriminator(lambda fields: "tabular" if _is_tabular(fields) else "deep"),
+]
+"""Either learner's settings, as a field that is read from JSON."""
+
+
+def _is_tabular(fields: object) -> bool:
+    return "tables" in fields if isinstance(fields, dict) else isinstance(fields, TableConfig)
 
 
 class _Notes(BaseModel):
@@ -53,7 +64,7 @@ class Manifest(BaseModel):
     observation_size: int = Field(ge=1)
     actions: int = Field(ge=1)
     agent: str
-    learner: Config
+    learner: SavedConfig
     seed: int = Field(ge=0)
     versions: dict[str, str] = Field(default_factory=_versions)
 
@@ -67,7 +78,19 @@ class Manifest(BaseModel):
         return self.learner.deployed_epsilon
 
     def new_learner(self, device: torch.device | str = "cpu") -> Learner[Any]:
-        return DeepLearner(self.learner, self, self.seed, device)
+        if isinstance(self.learner, Config):
+            return DeepLearner(self.learner, self, self.seed, device)
+        vehicles = self.settings.get("vehicles")
+        if (
+            self.scenario != SCENARIO
+            or "custom_observation" in self.settings
+            or not (isinstance(vehicles, int) and vehicles > 0)
+        ):
+            raise InputError(
+                f"{self.agent} keeps tables for the vehicles of {SCENARIO}, and reads that "
+                "scenario's own observation. Choose another agent; see `v2xgym list`."
+            )
+        return TableLearner(self.learner, self, vehicles, self.seed)
 
 
 class RunFolder:
@@ -90,15 +113,8 @@ class RunFolder:
         write_json(path / MANIFEST, manifest.model_dump())
         return cls(path)
 
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        """Keeps a second process from training the same run."""
-        with (self.path / MANIFEST).open() as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError as error:
-                raise InputError(f"{self.path} is being trained by another process.") from error
-            yield
+    def locked(self) -> contextlib.AbstractContextManager[None]:
+        return locked(self.path / MANIFEST)
 
     def save(self, state: Tensors) -> None:
         """Writes a checkpoint. Until that is whole, and afterwards too, the last one is kept."""
@@ -167,21 +183,34 @@ class RunFolder:
             module.load_state_dict(tensors)
         return extra
 
-    @contextlib.contextmanager
-    def _reading(self, name: str) -> Iterator[Path]:
+    def _reading(self, name: str) -> contextlib.AbstractContextManager[Path]:
+        if name == CHECKPOINT and (self.path / EARLIER).exists():
+            return reading(self.path / name, "Delete it to go on from the checkpoint before.")
+        return reading(self.path / name, "Restore the file, or train again.")
+
+
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keeps a second process from training in this file's folder."""
+    with path.open() as file:
         try:
-            yield self.path / name
-        except (OSError, ValueError, SafetensorError) as error:
-            problem = str(error)
-            if isinstance(error, ValidationError):
-                first = error.errors()[0]
-                problem = " ".join([*map(str, first["loc"]), first["msg"]])
-            advice = "Restore the file, or train again."
-            if name == CHECKPOINT and (self.path / EARLIER).exists():
-                advice = "Delete it to go on from the checkpoint before."
-            raise InputError(
-                f"Cannot read {self.path / name}: {problem.rstrip('.')}. {advice}"
-            ) from error
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise InputError(f"{path.parent} is being trained by another process.") from error
+        yield
+
+
+@contextlib.contextmanager
+def reading(path: Path, advice: str) -> Iterator[Path]:
+    """Turns a failure to read or understand the file into one line."""
+    try:
+        yield path
+    except (OSError, ValueError, SafetensorError) as error:
+        problem = str(error)
+        if isinstance(error, ValidationError):
+            first = error.errors()[0]
+            problem = " ".join([*map(str, first["loc"]), first["msg"]])
+        raise InputError(f"Cannot read {path}: {problem.rstrip('.')}. {advice}") from error
 
 
 def _notes(file: Path) -> _Notes:

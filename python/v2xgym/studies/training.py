@@ -19,7 +19,7 @@ from torch import nn
 
 from v2xgym.agents.learner import Flags, Outcome, find_device, generator_for, torch_threads
 from v2xgym.agents.policy import Actions
-from v2xgym.agents.qlearning.config import Config
+from v2xgym.agents.qlearning.config import AnyConfig
 from v2xgym.agents.schedule import WORLDS
 from v2xgym.bridge.simulation import PRESENT
 from v2xgym.envs.seeds import check_seed
@@ -41,7 +41,7 @@ _ROUND = "round_actions"
 
 @dataclass(frozen=True)
 class Means:
-    """Where a training runs and logs. None of it is part of the run, so it may change on resuming."""
+    """Where a training runs and logs. It is no part of the run, and may change on resuming."""
 
     device: str = "cpu"
     tensorboard: bool = False
@@ -54,7 +54,7 @@ class Means:
             import_extra("tensorboard", "tensorboard")
 
 
-def plan_run(setup: Setup, agent: str, config: Config, seed: int) -> Manifest:
+def plan_run(setup: Setup, agent: str, config: AnyConfig, seed: int) -> Manifest:
     """Checks all that can be checked before a folder is made."""
     if setup.phy == "full" and config.worlds * config.replicas > MAX_FULL_WORLDS:
         raise SettingError(
@@ -152,10 +152,9 @@ class Session(nn.Module):
         """False while a step is only partly learned."""
 
     def open(self, options: Mapping[str, Any]) -> contextlib.closing[ScenarioVectorEnv]:
-        offered = [measurement.name for measurement in self._setup.interface.measurements]
         env = self._setup.open(
             self._config.worlds * self._config.replicas,
-            measurements=[name for name in ("reward", "presence", "earned") if name in offered],
+            measurements=["reward", "presence", *self.learner.measurements],
             autoreset_mode=AutoresetMode.DISABLED,
             **options,
         )
@@ -227,5 +226,5 @@ class Session(nn.Module):
         ended = terminated | truncated
         self._ended = ended if ended.any() else None
         continues = self._present & ~terminated[:, None]
-        outcome = Outcome(observations, info["reward"], acted, continues, info.get("earned"))
+        outcome = Outcome(observations, info["reward"], acted, continues, info.get("earned"), info)
         return outcome, rewards, info

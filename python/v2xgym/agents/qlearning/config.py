@@ -6,6 +6,8 @@ from pydantic import Field, field_validator, model_validator
 
 from v2xgym.agents.qlearning.encoders import BUILT_IN, encoder_names
 from v2xgym.agents.schedule import Schedule
+from v2xgym.agents.tabular import config as tabular
+from v2xgym.agents.tabular.config import TableConfig
 from v2xgym.bridge.settings import require_known
 from v2xgym.errors import SettingError
 
@@ -23,6 +25,10 @@ class Config(Schedule):
     )
     standardise: bool = Field(
         default=False, description="Centre and scale each input, as measured in the random steps"
+    )
+    unfading: bool = Field(
+        default=False,
+        description="Start recurrent layers so that a signal keeps its size through a stack",
     )
     dense: bool = Field(
         default=False, description="Follow the encoder with a normalised ReLU layer"
@@ -102,10 +108,14 @@ _DIRAL = Config().changed(
 
 _CHANNEL = Config().changed(
     {"width": 128, "history": 5, "layers": 1, "discount": 0.9, "loss": "huber", "huber_delta": 1.35}
-    | {"round_steps": 100}
+    | {"standardise": True, "unfading": True, "learning_rate": 0.003, "target_period": 50}
+    | {"worlds": 4, "steps": 8800, "round_steps": 400, "batch_size": 32, "replay_size": 2000}
+    | {"epsilon_start": 0.2}
 )
 
-PRESETS = {
+AnyConfig = Config | TableConfig
+
+PRESETS: dict[str, tuple[str, AnyConfig]] = {
     "lstm-d3qn": (
         "LSTM dueling double DQN, for sidelink resource selection",
         _DIRAL.changed({"head": "dueling"}),
@@ -138,10 +148,11 @@ PRESETS = {
             | {"epsilon_decay": 0.5}
         ),
     ),
+    **tabular.PRESETS,
 }
 """By name, a description and the settings."""
 
 
-def preset(name: str) -> Config:
+def preset(name: str) -> AnyConfig:
     require_known("agent", name, PRESETS)
     return PRESETS[name][1]

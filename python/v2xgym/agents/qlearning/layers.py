@@ -89,6 +89,10 @@ class _Recurrent(Replicated):
         self.state_weight = _uniform(generators, width, rows, width)
         self.bias = _uniform(generators, width, rows, 1)
 
+    def unfade(self) -> None:
+        """Rescales the new input weights so that they keep their inputs' variance."""
+        self.input_weight.data *= (3 * self.width / self.input_weight.shape[2]) ** 0.5
+
     def _gates(self, inputs: Tensor, states: Sequence[Tensor]) -> Tensor:
         gates = torch.baddbmm(self.bias, self.input_weight, inputs)
         return gates.baddbmm_(self.state_weight, states[-1]) if states else gates
@@ -112,6 +116,11 @@ class Lstm(_Recurrent):
     """
 
     GATES = 4
+
+    def unfade(self) -> None:
+        super().unfade()
+        self.input_weight.data[:, 2 * self.width : 3 * self.width] *= 2
+        self.bias.data[:, self.width : 2 * self.width] += 1  # it starts by remembering
 
     def forward(self, steps: Sequence[Tensor]) -> list[Tensor]:
         states: list[Tensor] = []
@@ -138,7 +147,7 @@ class Gru(_Recurrent):
         states: list[Tensor] = []
         sizes = [2 * self.width, self.width]
         for inputs in steps:
-            past = self.state_bias
+            past: Tensor = self.state_bias
             if states:
                 past = torch.baddbmm(past, self.state_weight, states[-1])
             gates, candidate = self._gates(inputs, ()).split_with_sizes(sizes, dim=1)

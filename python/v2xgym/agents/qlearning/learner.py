@@ -19,6 +19,8 @@ from v2xgym.agents.schedule import EXPLORING, SAMPLING, Shape
 
 
 class DeepLearner(Learner[Steps]):
+    online: QNetwork
+
     def __init__(
         self, config: Config, shape: Shape, seed: int, device: torch.device | str = "cpu"
     ) -> None:
@@ -30,7 +32,8 @@ class DeepLearner(Learner[Steps]):
         self.replay = Replay(config.replicas, config.replay_size, group, size)
         self.online = QNetwork(config, shape.observation_size, shape.actions, seeds).to(device)
         self.target = copy.deepcopy(self.online).requires_grad_(False)
-        self.adam = Adam([weight for weight in self.online.parameters() if weight.requires_grad])
+        trained = [weight for weight in self.online.parameters() if weight.requires_grad]
+        self.adam = Adam(trained)
         self._exploring = Chance(seeds, EXPLORING, config.worlds * shape.agents)
         self._sampling = Chance(seeds, SAMPLING, config.batch_size)
 
@@ -77,7 +80,7 @@ class DeepLearner(Learner[Steps]):
     def loss(self, rows: Tensor) -> Tensor:
         """Each replica's mean loss over those of its transitions in which the agent acted."""
         config = self.config
-        seen = rows[..., :ACTION].unflatten(2, (config.history + 1, -1))
+        seen = torch.unflatten(rows[..., :ACTION], 2, (config.history + 1, -1))
         before, after = seen[:, :, :-1], seen[:, :, 1:]
         actions, rewards, continues, acted = rows[..., ACTION:].chunk(4, dim=2)
         wanted = rewards

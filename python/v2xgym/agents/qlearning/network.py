@@ -64,9 +64,12 @@ class _Stack(nn.Module):
     ) -> None:
         super().__init__()
         kinds, width = config.encoder.split("+"), config.width
-        self.layers = nn.Sequential(RECURRENT[kinds[0]](generators, observation_size, width))
-        for _ in range(config.layers - 1):
-            self.layers.append(RECURRENT[kinds[-1]](generators, width, width))
+        layers = [RECURRENT[kinds[0]](generators, observation_size, width)]
+        layers += [RECURRENT[kinds[-1]](generators, width, width) for _ in range(config.layers - 1)]
+        if config.unfading:
+            for layer in layers:
+                layer.unfade()
+        self.layers = nn.Sequential(*layers)
 
     def forward(self, windows: Tensor) -> Tensor:
         states: list[Tensor] = self.layers(windows.permute(2, 0, 3, 1).unbind())

@@ -1,0 +1,1 @@
+"""Tabular Q-learning for network selection. Only `config` works without torch."""

@@ -1,0 +1,73 @@
+"""A paper's claims as checks on one number for each seed, and the verdicts that follow."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from v2xgym.report.statistics import Array, Estimate, estimate
+from v2xgym.report.tables import format_estimate
+
+Verdict = Literal["holds", "fails", "inconclusive"]
+
+
+def over_seeds(values: Array) -> Estimate:
+    """From [seeds] or [seeds, points], with NaN for no value, to each point's mean and interval."""
+    values = values.reshape(len(values), -1)
+    return estimate(np.stack([np.nan_to_num(values), ~np.isnan(values)], axis=1))
+
+
+def summary(values: Array) -> str:
+    value, low, high = (part.item() for part in over_seeds(values))
+    return format_estimate(value, low, high)
+
+
+class Check(NamedTuple):
+    """That the mean of `values` over the seeds is above `low` and below `high`."""
+
+    what: str
+    values: Array
+    low: float = -math.inf
+    high: float = math.inf
+
+    @property
+    def verdict(self) -> Verdict:
+        _, first, last = (part.item() for part in over_seeds(self.values))
+        if self.low < first and last < self.high:
+            return "holds"
+        return "fails" if last <= self.low or self.high <= first else "inconclusive"
+
+    def __str__(self) -> str:
+        bounds = [f"above {self.low:g}"] * (self.low > -math.inf)
+        bounds += [f"below {self.high:g}"] * (self.high < math.inf)
+        return f"{self.what}: {summary(self.values)}, needed {' and '.join(bounds)}"
+
+
+@dataclass(frozen=True)
+class Claim:
+    """It holds if all its checks do, and fails if any does."""
+
+    text: str
+    checks: Sequence[Check]
+    timing: bool = False
+    """Whether it says when learning converges, which only the literal schedule can show."""
+
+    def verdict(self, literal: bool) -> Verdict:
+        found = {check.verdict for check in self.checks}
+        if self.timing and not literal:
+            return "inconclusive"
+        return "fails" if "fails" in found else "holds" if found == {"holds"} else "inconclusive"
+
+    def evidence(self, literal: bool) -> list[str]:
+        caveat = ["The literal schedule did not run"] * (self.timing and not literal)
+        return [*caveat, *map(str, self.checks)]
+
+
+def settling_point(settled: NDArray[np.bool_]) -> Array:
+    """For [seeds, points], the point from which on it is true, from 1; one past the end if none."""
+    run = settled[:, ::-1].cumprod(axis=1).sum(axis=1)
+    points: Array = settled.shape[1] + 1.0 - run
+    return points

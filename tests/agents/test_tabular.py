@@ -1,0 +1,121 @@
+import types
+
+import numpy as np
+import pytest
+import torch
+
+from v2xgym import InputError
+from v2xgym.agents.learner import Outcome
+from v2xgym.agents.qlearning.config import preset
+from v2xgym.agents.rules import rules_for
+from v2xgym.agents.tabular.config import TableConfig
+from v2xgym.agents.tabular.learner import TableLearner
+from v2xgym.studies.rollout import evaluate
+from v2xgym.studies.run_folder import RunFolder
+from v2xgym.studies.setup import Setup
+from v2xgym.studies.training import plan_run, train
+
+VEHICLES = 4
+PLAIN = TableConfig(worlds=1, random_steps=0, epsilon_start=0, epsilon_end=0, initial_value=0)
+PLAIN = PLAIN.changed({"tables": 1, "sharing": 0, "discount": 0.5, "learning_rate": 0.5})
+
+
+def seen(vehicles):
+    """Observations of these vehicles, [worlds][agents], with neither of two networks full."""
+    numbers = np.array(vehicles, np.float32)[..., None].clip(min=0) / VEHICLES
+    return np.concatenate([numbers, np.zeros((*numbers.shape[:2], 2), np.float32)], axis=2)
+
+
+def started(config, vehicles):
+    shape = types.SimpleNamespace(agents=len(vehicles[0]), observation_size=3, actions=2)
+    learner = TableLearner(config, shape, VEHICLES, seed=0)
+    learner.begin(seen(vehicles))
+    return learner, learner.online.entries[0, ::4]  # [vehicle, table, action]
+
+
+def turn(learner, step, before, rewards, after, actions=None):
+    """A vehicle of -1 stands for a group that sits out."""
+    actions = np.zeros_like(before) if actions is None else actions
+    flags = np.array(before) >= 0, np.array(after) >= 0
+    outcome = Outcome(seen(after), np.array(rewards, float), *flags)
+    learner.learn(step, learner.follow(step, actions, outcome))
+
+
+def test_double_tables_choose_by_one_and_value_by_the_other():
+    updated = set()
+    for step in range(8):
+        learner, table = started(PLAIN.changed({"tables": 2}), [[0]])
+        table[1] = torch.tensor([[1.0, 2], [8, 4]])
+        turn(learner, step, [[0]], [[1]], [[1]])
+        updated.add(tuple(table[0, :, 0].tolist()))
+    assert updated == {(0.5 * (1 + 0.5 * 4), 0), (0, 0.5 * (1 + 0.5 * 1))}
+
+
+def test_a_group_that_sits_out_learns_on_its_return_and_shares_its_latest_reward():
+    learner, table = started(PLAIN.changed({"sharing": 0.5}), [[0, 2]])
+    table[3] = 8
+    turn(learner, 0, [[0, 2]], [[1, 2]], [[1, -1]])
+    assert table[:3, 0, 0].tolist() == [0.5 * (1 + 0.5 * 2), 0, 0]
+    turn(learner, 1, [[1, -1]], [[4, 0]], [[0, 3]])
+    assert table[1:3, 0, 0].tolist() == [0.5 * (4 + 1 + 0.5 * 1), 0.5 * (2 + 0.5 + 0.5 * 8)]
+
+
+def test_a_single_agent_goes_on_to_the_next_vehicle_of_any_group():
+    learner, table = started(PLAIN.changed({"grouped": False}), [[0, -1, 1]])
+    table[1:, 0, 1] = torch.tensor([4.0, 8, 16])
+    turn(learner, 0, [[0, -1, 1]], [[0, 0, 0]], [[-1, 2, 3]])
+    assert table[:2, 0, 0].tolist() == [0.25 * 4, 0.25 * 8]
+
+
+def test_worlds_that_hit_one_entry_move_it_as_far_as_one_after_another():
+    learner, table = started(PLAIN.changed({"worlds": 3}), [[0]] * 3)
+    turn(learner, 0, [[0]] * 3, [[8]] * 3, [[1]] * 3)
+    assert table[0, 0, 0] == 4 + 2 + 1
+
+
+@pytest.mark.parametrize("tables", [1, 2])
+def test_it_finds_the_optimum_that_needs_foresight(tables):
+    """At 0, action 0 pays 1 and stays. Action 1 pays nothing, but leads to 1, which pays 4."""
+    changes = {"tables": tables, "steps": 600, "epsilon_start": 1, "epsilon_decay": 0.1}
+    learner, table = started(PLAIN.changed(changes | {"initial_value": 9}), [[0]])
+    state = 0
+    for step in range(600):
+        actions, _ = learner.act(step)
+        after = int(state == 0 and actions.item() == 1)
+        turn(learner, step, [[state]], [[4 if state else 1 - after]], [[after]], actions)
+        state = after
+    assert table[0].mean(dim=0).argmax() == 1
+    assert table[0, :, 1].tolist() == pytest.approx([8 / 3] * tables, abs=0.01)
+
+
+@pytest.mark.parametrize("agent", ["mqsm", "mansa", "qbns"])
+def test_a_saved_table_resumes_exactly_and_beats_random_play(tmp_path, agent):
+    setup = Setup("network-selection", {"phy": "ideal", "vehicles": 12, "duration_s": 20})
+    manifest = plan_run(setup, agent, preset(agent).changed({"steps": 500, "discount": 0}), 0)
+    for name, stops in (("a", [None]), ("b", [37, None])):
+        (tmp_path / name).mkdir()
+        for stop in stops:
+            train(RunFolder.create(tmp_path / name, manifest), until=stop)
+    first, second = ((tmp_path / name / "checkpoint.safetensors").read_bytes() for name in "ab")
+    assert first == second
+    learned, random = (
+        evaluate(setup, policy, [1, 2]).metrics["mean_utility"]
+        for policy in (RunFolder(tmp_path / "a").policy(), rules_for(setup.scenario)["random"])
+    )
+    assert learned > random + 0.02
+
+
+def test_the_module_looks_up_the_states_that_training_does():
+    learner, _ = started(PLAIN, [[0]])
+    learner.online.entries[0, :, 0, 0] = torch.arange(16)
+    observations = np.array([[[v / 4, a, b] for v in range(4) for b in (0, 1) for a in (0, 1)]])
+    observations = observations.astype(np.float32)
+    assert learner.online.states(observations).tolist() == [list(range(16))]
+    assert learner.online(torch.from_numpy(observations)[:, :, None])[0, :, 0].tolist() == [
+        *range(16)
+    ]
+
+
+def test_tables_are_refused_on_other_scenarios():
+    with pytest.raises(InputError, match="vehicles of network-selection"):
+        plan_run(Setup("sidelink", {}), "mqsm", preset("mqsm"), 0)
