@@ -27,7 +27,9 @@ WifiSetup::WifiSetup(Technology chosen, const ns3::Ptr<ns3::PropagationLossModel
     phy.Set("CcaSensitivity", sense);
     phy.SetPreambleDetectionModel("ns3::ThresholdPreambleDetectionModel", "MinimumRssi", sense);
     phy.Set("RxNoiseFigure", ns3::DoubleValue(RadioOf(technology).vehicleNoiseFigureDb));
-    phy.SetPcapDataLinkType(ns3::WifiPhyHelper::DLT_IEEE802_11_RADIO);
+    if (technology == Technology::kWlan) {  // ns-3 aborts on a radiotap header for 10 MHz
+        phy.SetPcapDataLinkType(ns3::WifiPhyHelper::DLT_IEEE802_11_RADIO);
+    }
     wifi.SetStandard(technology == Technology::kWlan ? ns3::WIFI_STANDARD_80211a
                                                      : ns3::WIFI_STANDARD_80211p);
     wifi.SetRemoteStationManager("ns3::IdealWifiManager");
