@@ -1,7 +1,7 @@
 #include "core/clock.h"
 
 #include <ns3/default-simulator-impl.h>
-#include <ns3/map-scheduler.h>
+#include <ns3/priority-queue-scheduler.h>
 #include <ns3/rng-seed-manager.h>
 #include <ns3/simulator.h>
 
@@ -14,7 +14,7 @@ using ns3::Time;
 
 ns3::Ptr<ns3::SimulatorImpl> NewEventQueue() {
     ns3::ObjectFactory scheduler;
-    scheduler.SetTypeId(ns3::MapScheduler::GetTypeId());
+    scheduler.SetTypeId(ns3::PriorityQueueScheduler::GetTypeId());
     auto events = ns3::CreateObject<ns3::DefaultSimulatorImpl>();
     events->SetScheduler(scheduler);
     return events;

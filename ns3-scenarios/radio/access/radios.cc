@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <numbers>
 
@@ -20,11 +21,10 @@ constexpr std::array kRadios{
 
 constexpr double kShadowCellMetres = 50;
 
+/// The sum of four uniform numbers, scaled: close to normal, at a tenth of the cost.
 double HashedNormal(uint64_t key) {
-    const uint64_t bits = Mix64(key);
-    const double radius = (static_cast<double>(bits >> 32U) + 0.5) * 0x1p-32;
-    const double turn = static_cast<double>(static_cast<uint32_t>(bits)) * 0x1p-32;
-    return std::sqrt(-2 * std::log(radius)) * std::cos(2 * std::numbers::pi * turn);
+    const auto parts = std::bit_cast<std::array<uint16_t, 4>>(Mix64(key));
+    return std::numbers::sqrt3 * (((parts[0] + parts[1] + parts[2] + parts[3] + 2) * 0x1p-16) - 2);
 }
 
 }  // namespace

@@ -68,8 +68,9 @@ void Contention::Place(int vehicle, const Vehicle& place, double gainDb) {
     station.x = place.x;
     station.y = place.y;
     station.gainDb = gainDb;
-    std::ranges::transform(m_plan.SnrDb(station.site, gainDb), station.rates.begin(),
-                           WifiFormat::RateFor);
+    const std::array snrDb = m_plan.SnrDb(station.site, gainDb);
+    std::ranges::transform(snrDb, station.rates.begin(), WifiFormat::RateFor);
+    std::ranges::transform(snrDb, station.snr.begin(), FromDb);
 }
 
 void Contention::Send(const Message& message) {
@@ -231,9 +232,7 @@ void Contention::Finish(Station& sender, const Frame& frame, int rate) {
 
 bool Contention::Decodes(const Frame& frame, const Station& to, int rate, int payloadBytes) {
     const double signalDbm = PowerDbm(*frame.from, to);
-    const double noiseFigureDb =
-        to.isSite ? m_radio.siteNoiseFigureDb : m_radio.vehicleNoiseFigureDb;
-    double disturbanceMw = FromDb(NoiseDbm(m_format.BandwidthHz(), noiseFigureDb));
+    double disturbance = 1 / (to.isSite ? frame.from->snr[kUp] : to.snr[kDown]);  // over the signal
     for (const Frame& other : m_frames) {
         if (other.from == frame.from || other.endNs <= frame.startNs ||
             other.startNs >= frame.endNs) {
@@ -246,11 +245,10 @@ bool Contention::Decodes(const Frame& frame, const Station& to, int rate, int pa
         if (powerDbm >= m_format.senseDbm && other.startNs < frame.startNs) {
             return false;  // the receiver has locked on to the earlier frame
         }
-        disturbanceMw += FromDb(powerDbm);
+        disturbance += FromDb(powerDbm - signalDbm);
     }
     return signalDbm >= m_format.senseDbm &&
-           m_random.Chance(
-               WifiFormat::SuccessChance(rate, payloadBytes, FromDb(signalDbm) / disturbanceMw));
+           m_random.Chance(WifiFormat::SuccessChance(rate, payloadBytes, 1 / disturbance));
 }
 
 }  // namespace v2xgym

@@ -40,6 +40,7 @@ class Contention {
         int64_t joinedNs = 0;
         double gainDb = 0;           ///< to its site
         std::array<int, 2> rates{};  ///< on that link, by direction
+        std::array<double, 2> snr{};
 
         std::deque<Queued> queue;
         bool contending = false;
