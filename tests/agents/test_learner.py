@@ -7,10 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from v2xgym import SettingError
+from v2xgym.agents.kinds import PRESETS, preset
 from v2xgym.agents.learner import Chance, Outcome
 from v2xgym.agents.qlearning import layers
 from v2xgym.agents.qlearning.adam import Adam
-from v2xgym.agents.qlearning.config import PRESETS, Config, preset
+from v2xgym.agents.qlearning.config import Config
 from v2xgym.agents.qlearning.experience import ACTED, ACTION, CONTINUES, REWARD, Experience
 from v2xgym.agents.qlearning.learner import DeepLearner
 from v2xgym.agents.qlearning.network import QNetwork
@@ -58,21 +59,39 @@ def test_dueling_heads_match_hand_worked_values(head, expected):
 
 
 @pytest.mark.parametrize(
-    ("changes", "continues", "expected"),
+    ("changes", "continues", "expected", "gradient"),
     [
-        ({"target": "plain"}, 1.0, (1 + 0.5 * 8 - 1) ** 2),
-        ({"target": "double"}, 1.0, (1 + 0.5 * 4 - 1) ** 2),
-        ({"target": "double"}, 0.0, 0),
-        ({"target": "plain", "loss": "huber", "huber_delta": 1.35}, 1.0, 1.35 * (4 - 1.35 / 2)),
-        ({"target": "double", "loss": "huber", "huber_delta": 3}, 1.0, 2**2 / 2),
+        ({"target": "plain"}, 1.0, (1 + 0.5 * 8 - 1) ** 2, -8),
+        ({"target": "double"}, 1.0, (1 + 0.5 * 4 - 1) ** 2, -4),
+        ({"target": "double"}, 0.0, 0, 0),
+        (
+            {"target": "plain", "loss": "huber", "huber_delta": 1.35},
+            1.0,
+            1.35 * (4 - 1.35 / 2),
+            -1.35,
+        ),
+        ({"target": "double", "loss": "huber", "huber_delta": 3}, 1.0, 2**2 / 2, -2),
     ],
 )
-def test_targets_and_losses_match_hand_worked_values(changes, continues, expected):
+def test_targets_and_losses_match_hand_worked_values(changes, continues, expected, gradient):
     learner = new_learner(Config(discount=0.5, **changes))
     answer_always(learner.online, [1.0, 2.0])  # prefers action 1
     answer_always(learner.target, [8.0, 4.0])  # prefers action 0
     acted, absent = [0, 0, 0, 1, continues, 1], [0, 0, 1, 50, 1, 0]
-    assert learner.loss(torch.tensor([[acted, absent]])).item() == pytest.approx(expected)
+    loss, gradients = learner.loss(np.array([[acted, absent]], np.float32))
+    assert loss.item() == pytest.approx(expected)
+    assert gradients[-1].flatten().tolist() == pytest.approx([gradient, 0])  # the head's bias
+
+
+@pytest.mark.parametrize("layers", [1, 3])
+def test_the_gradients_found_by_hand_are_those_of_autograd(layers):
+    network = QNetwork(Config(layers=layers, history=2, standardise=True), 3, 4, [0, 1])
+    generator = torch.Generator().manual_seed(0)
+    windows, slope = (torch.randn(s, generator=generator) for s in ((2, 9, 2, 3), (2, 9, 4)))
+    values, backward = network.traced(windows)
+    torch.testing.assert_close(values, network(windows))
+    expected = torch.autograd.grad((network(windows) * slope).sum(), network.trained)
+    torch.testing.assert_close(backward(slope), list(expected))
 
 
 @pytest.mark.parametrize("kind", ["rnn", "gru", "lstm"])
@@ -102,7 +121,7 @@ def test_adam_follows_the_optimiser_of_torch():
     ours, theirs = (torch.nn.Parameter(torch.linspace(-1, 2, 7)) for _ in range(2))
     adam, reference = Adam([ours]), torch.optim.Adam([theirs], lr=0.1)
     for _ in range(20):
-        adam.descend(ours**4, 0.1)
+        adam.descend([4 * ours.detach() ** 3], 0.1)
         reference.zero_grad()
         (theirs**4).sum().backward()
         reference.step()

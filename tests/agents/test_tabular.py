@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from v2xgym import InputError
+from v2xgym.agents.kinds import preset
 from v2xgym.agents.learner import Outcome
-from v2xgym.agents.qlearning.config import preset
 from v2xgym.agents.rules import rules_for
 from v2xgym.agents.tabular.config import TableConfig
 from v2xgym.agents.tabular.learner import TableLearner

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from v2xgym import InputError
-from v2xgym.agents.qlearning.config import preset
+from v2xgym.agents.kinds import preset
 from v2xgym.cli import main
 from v2xgym.studies.reproduction import BUDGETS, NAMES, job, study
 from v2xgym.studies.reproduction.claims import Check, Claim, over_seeds, settling_point

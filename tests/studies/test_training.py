@@ -11,8 +11,8 @@ import safetensors.torch
 import torch
 
 from v2xgym import Error, InputError, SimulatorError
+from v2xgym.agents.kinds import preset
 from v2xgym.agents.qlearning import encoders
-from v2xgym.agents.qlearning.config import preset
 from v2xgym.agents.qlearning.learner import DeepLearner
 from v2xgym.cli import main
 from v2xgym.envs.vector import ScenarioVectorEnv
@@ -268,8 +268,7 @@ def test_only_one_process_trains_a_run(trained):
 
 def test_divergence_stops_training_before_anything_is_saved(tmp_path, monkeypatch):
     run = new_run(tmp_path)
-    loss = DeepLearner.loss
-    monkeypatch.setattr(DeepLearner, "loss", lambda *given: loss(*given) * torch.inf)
+    on_call(monkeypatch, DeepLearner, "loss", 3, lambda result: result[0].fill(np.inf))
     with pytest.raises(Error, match="lower learning_rate"):
         training.train(run)
     assert list(contents(run)) == ["run.json"]

@@ -17,7 +17,7 @@ from v2xgym.studies.setup import Setup
 
 def list_(json: options.Json = False) -> None:
     """List the scenarios and the learning agents."""
-    from v2xgym.agents.qlearning.config import PRESETS
+    from v2xgym.agents.kinds import PRESETS
 
     found = [
         {
@@ -51,7 +51,7 @@ def describe(
     json: options.Json = False,
 ) -> None:
     """Show the settings and more of a scenario or an agent."""
-    from v2xgym.agents.qlearning.config import PRESETS
+    from v2xgym.agents.kinds import PRESETS
     from v2xgym.bridge.local import scenario_names
 
     require_known("scenario or agent", name, [*scenario_names(), *PRESETS])

@@ -64,7 +64,7 @@ def train(
     json: options.Json = False,
 ) -> None:
     """Train an agent into a run folder."""
-    from v2xgym.agents.qlearning import config as configs
+    from v2xgym.agents import kinds
     from v2xgym.studies import training
     from v2xgym.studies.run_folder import RunFolder
 
@@ -81,7 +81,7 @@ def train(
         setup = Setup(scenario, options.read_settings(assignments, phy=phy, preset=preset))
         agent = agent or DEFAULT_AGENT
         changes = options.read_settings(learner)
-        config = configs.preset(agent).changed(changes)
+        config = kinds.preset(agent).changed(changes)
         if episodes:
             if "steps" in changes:
                 raise SettingError("Give either --episodes or --learner steps=N, not both.")

@@ -17,6 +17,7 @@ from v2xgym.report.statistics import Array, Estimate
 
 _LEVEL_STYLES = ("--", ":", "-.")
 _MARKED_POINTS = 13
+_LEGEND_LETTERS = 135
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,8 @@ def line_panels(panels: Sequence[Panel], columns: int = 2) -> Figure:
         axes.set_axis_off()
     if len(keys) > 1:
         ordered = [name for name in [*names, *levels] if name in keys]
-        figure.legend([keys[name] for name in ordered], ordered, **_LEGEND | {"ncols": 5})
+        across = max(1, _LEGEND_LETTERS // (8 + max(map(len, ordered))))
+        figure.legend([keys[name] for name in ordered], ordered, **_LEGEND | {"ncols": across})
     return figure
 
 
@@ -96,7 +98,8 @@ def panel_rows(panels: Sequence[Panel]) -> Rows:
 
 def _draw_line(axes: Axes, line: Line, index: int) -> None:
     colour, marker = _colour(index), "." if len(line.x) <= _MARKED_POINTS else ""
-    axes.plot(line.x, line.y.value, color=colour, marker=marker, label=line.name)
+    width = 1.3 if index else 3  # the first stays visible under an equal one
+    axes.plot(line.x, line.y.value, color=colour, marker=marker, linewidth=width, label=line.name)
     axes.fill_between(line.x, line.y.low, line.y.high, color=colour, alpha=0.15, linewidth=0)
 
 

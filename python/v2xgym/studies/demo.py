@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from v2xgym.agents.qlearning.config import preset
+from v2xgym.agents.kinds import preset
 from v2xgym.studies.folders import claim_folder
 from v2xgym.studies.progress import Progress, silent
 from v2xgym.studies.rollout import episode_seeds

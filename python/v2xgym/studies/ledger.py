@@ -52,16 +52,14 @@ class Ledger(nn.Module):
     def add_step(
         self, rewards: Array, acted: Flags, values: NDArray[Any], losses: Sequence[NDArray[Any]]
     ) -> None:
-        sums, weights = self._sums[self.whole_points]
-        replicas = self._schedule.replicas
-        sums[_REWARD] += rewards.reshape(replicas, -1).sum(axis=1)
+        (sums, weights), replicas = self._sums[self.whole_points], self._schedule.replicas
+        sums[_REWARD] += np.add.reduce(rewards.reshape(replicas, -1), 1)
+        sums[_VALUE] += np.add.reduce((values * acted).reshape(replicas, -1), 1)
+        sums[_LOSS] += sum(losses)
         weights[_REWARD] += self._schedule.worlds
-        sums[_VALUE] += (values * acted).reshape(replicas, -1).sum(axis=1)
-        weights[_VALUE] += acted.reshape(replicas, -1).sum(axis=1)
-        for loss in losses:
-            sums[_LOSS] += loss
-            weights[_LOSS] += 1
-        self._steps += 1
+        weights[_VALUE] += np.add.reduce(acted.reshape(replicas, -1), 1)
+        weights[_LOSS] += len(losses)
+        self._steps[()] += 1
 
     def curve(self, first_point: int = 0) -> Curve:
         """The last point of an unfinished run may cover fewer steps than the others."""

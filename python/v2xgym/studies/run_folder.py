@@ -7,21 +7,18 @@ import zlib
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 import safetensors.torch
 import torch
-from pydantic import BaseModel, Discriminator, Field, Tag, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from safetensors import SafetensorError, safe_open
 from torch import Size, Tensor, nn
 
 from v2xgym.agents.deployed import Single, deploy
+from v2xgym.agents.kinds import AnyConfig, new_learner
 from v2xgym.agents.learner import Learner, Values
 from v2xgym.agents.policy import Policy
-from v2xgym.agents.qlearning.config import Config
-from v2xgym.agents.qlearning.learner import DeepLearner
-from v2xgym.agents.tabular.config import SCENARIO, TableConfig
-from v2xgym.agents.tabular.learner import TableLearner
 from v2xgym.bridge.interface import Value
 from v2xgym.errors import InputError
 from v2xgym.report.files import write_bytes, write_csv, write_json
@@ -32,15 +29,6 @@ MANIFEST, WEIGHTS, METRICS = "run.json", "policy.safetensors", "metrics.csv"
 CHECKPOINT, EARLIER = "checkpoint.safetensors", "checkpoint-before.safetensors"
 
 Tensors = Mapping[str, Tensor]
-SavedConfig = Annotated[
-    Annotated[Config, Tag("deep")] | Annotated[TableConfig, Tag("tabular")],
-    Discriminator(lambda fields: "tabular" if _is_tabular(fields) else "deep"),
-]
-"""Either learner's settings, as a field that is read from JSON."""
-
-
-def _is_tabular(fields: object) -> bool:
-    return "tables" in fields if isinstance(fields, dict) else isinstance(fields, TableConfig)
 
 
 class _Notes(BaseModel):
@@ -64,7 +52,7 @@ class Manifest(BaseModel):
     observation_size: int = Field(ge=1)
     actions: int = Field(ge=1)
     agent: str
-    learner: SavedConfig
+    learner: AnyConfig
     seed: int = Field(ge=0)
     versions: dict[str, str] = Field(default_factory=_versions)
 
@@ -77,20 +65,8 @@ class Manifest(BaseModel):
     def deployed_epsilon(self) -> float:
         return self.learner.deployed_epsilon
 
-    def new_learner(self, device: torch.device | str = "cpu") -> Learner[Any]:
-        if isinstance(self.learner, Config):
-            return DeepLearner(self.learner, self, self.seed, device)
-        vehicles = self.settings.get("vehicles")
-        if (
-            self.scenario != SCENARIO
-            or "custom_observation" in self.settings
-            or not (isinstance(vehicles, int) and vehicles > 0)
-        ):
-            raise InputError(
-                f"{self.agent} keeps tables for the vehicles of {SCENARIO}, and reads that "
-                "scenario's own observation. Choose another agent; see `v2xgym list`."
-            )
-        return TableLearner(self.learner, self, vehicles, self.seed)
+    def new_learner(self, device: str = "cpu") -> Learner[Any]:
+        return new_learner(self.learner, self, self.seed, device)
 
 
 class RunFolder:

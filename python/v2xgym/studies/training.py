@@ -17,9 +17,9 @@ from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 from torch import nn
 
+from v2xgym.agents.kinds import AnyConfig
 from v2xgym.agents.learner import Flags, Outcome, find_device, generator_for, torch_threads
 from v2xgym.agents.policy import Actions
-from v2xgym.agents.qlearning.config import AnyConfig
 from v2xgym.agents.schedule import WORLDS
 from v2xgym.bridge.simulation import PRESENT
 from v2xgym.envs.seeds import check_seed
@@ -92,7 +92,7 @@ def train(
     stop = min(config.steps, until or config.steps)
     with run.locked(), torch_threads(config.threads), contextlib.ExitStack() as stack:
         session = Session(manifest, means.device)
-        if (actions := run.restore(session, _ROUND)) is not None:
+        if (actions := run.restore(session.state, _ROUND)) is not None:
             session.round = list(actions.numpy())
         ledger, log = session.ledger, None
         if means.tensorboard:
@@ -106,7 +106,7 @@ def train(
             interrupts.hold()
             if ledger.steps > saved:
                 actions = torch.from_numpy(np.array(session.round))
-                run.save(session.state_dict() | {_ROUND: actions})
+                run.save(session.state.state_dict() | {_ROUND: actions})
                 saved = ledger.steps
             if ledger.steps:
                 run.publish(session.learner.online, ledger.curve(), ledger.steps == config.steps)
@@ -132,11 +132,10 @@ def train(
         return ledger.curve()
 
 
-class Session(nn.Module):
-    """A learner at play. Its `state_dict` and its `round` make a checkpoint."""
+class Session:
+    """A learner at play. Its `state` and its `round` make a checkpoint."""
 
     def __init__(self, manifest: Manifest, device: str = "cpu") -> None:
-        super().__init__()
         self._setup = setup = Setup(manifest.scenario, manifest.given_settings)
         if changed := [k for k, v in manifest.settings.items() if setup.settings.get(k) != v]:
             raise InputError(
@@ -146,6 +145,7 @@ class Session(nn.Module):
         self._config, self._seed = manifest.learner, manifest.seed
         self.learner = manifest.new_learner(device)
         self.ledger = Ledger(manifest.learner, setup.interface, manifest.seed)
+        self.state = nn.ModuleDict({"learner": self.learner, "ledger": self.ledger})
         self.round: list[NDArray[Any]] = []
         """The actions of each step of the round so far."""
         self.whole = True

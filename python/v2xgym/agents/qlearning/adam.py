@@ -1,45 +1,39 @@
 """Adam on torch's fused kernel.
 
-`torch.optim.Adam` takes over a second to build, as it imports the compiler, and keeps its state
-outside the module's. Here that state is buffers, so a checkpoint is one flat set of tensors.
+`torch.optim.Adam` takes over a second to build, as it imports the compiler, and on a small network
+its bookkeeping costs more than the step. Here the state is buffers, saved with the weights.
 """
+
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.optim.adam import adam
 
 
 class Adam(nn.Module):
-    def __init__(self, parameters: list[nn.Parameter]) -> None:
+    def __init__(self, parameters: Sequence[Tensor]) -> None:
         super().__init__()
-        self._weights: list[Tensor] = list(parameters)
-        self._state = {
-            "mean": [torch.zeros_like(weight) for weight in parameters],
-            "square": [torch.zeros_like(weight) for weight in parameters],
-            "count": [weight.new_zeros(()) for weight in parameters],
-        }
-        for name, tensors in self._state.items():
-            for index, tensor in enumerate(tensors):
-                self.register_buffer(f"{name}_{index}", tensor)
+        self._weights = [weight.detach() for weight in parameters]
+        self._means = [torch.zeros_like(weight) for weight in self._weights]
+        self._squares = [torch.zeros_like(weight) for weight in self._weights]
+        self._counts = [self._weights[0].new_zeros(())] * len(parameters)
+        for index, tensor in enumerate([self._counts[0], *self._means, *self._squares]):
+            self.register_buffer(f"state_{index}", tensor)
 
-    def descend(self, losses: Tensor, learning_rate: float) -> None:
-        """One step on the sum of `losses`."""
-        found = torch.autograd.grad(losses.sum(), self._weights, materialize_grads=True)
-        gradients = [gradient.contiguous() for gradient in found]
-        with torch.no_grad():
-            adam(
-                self._weights,
-                gradients,
-                self._state["mean"],
-                self._state["square"],
-                max_exp_avg_sqs=[],
-                state_steps=self._state["count"],
-                fused=True,
-                amsgrad=False,
-                beta1=0.9,
-                beta2=0.999,
-                lr=learning_rate,
-                weight_decay=0,
-                eps=1e-8,
-                maximize=False,
-            )
+    def descend(self, gradients: Sequence[Tensor], learning_rate: float) -> None:
+        self._counts[0].add_(1)
+        torch._fused_adam_(
+            self._weights,
+            [gradient.contiguous() for gradient in gradients],
+            self._means,
+            self._squares,
+            [],
+            self._counts,
+            lr=learning_rate,
+            beta1=0.9,
+            beta2=0.999,
+            weight_decay=0,
+            eps=1e-8,
+            amsgrad=False,
+            maximize=False,
+        )

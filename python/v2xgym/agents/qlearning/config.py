@@ -6,8 +6,6 @@ from pydantic import Field, field_validator, model_validator
 
 from v2xgym.agents.qlearning.encoders import BUILT_IN, encoder_names
 from v2xgym.agents.schedule import Schedule
-from v2xgym.agents.tabular import config as tabular
-from v2xgym.agents.tabular.config import TableConfig
 from v2xgym.bridge.settings import require_known
 from v2xgym.errors import SettingError
 
@@ -113,9 +111,7 @@ _CHANNEL = Config().changed(
     | {"epsilon_start": 0.2}
 )
 
-AnyConfig = Config | TableConfig
-
-PRESETS: dict[str, tuple[str, AnyConfig]] = {
+PRESETS = {
     "lstm-d3qn": (
         "LSTM dueling double DQN, for sidelink resource selection",
         _DIRAL.changed({"head": "dueling"}),
@@ -148,11 +144,4 @@ PRESETS: dict[str, tuple[str, AnyConfig]] = {
             | {"epsilon_decay": 0.5}
         ),
     ),
-    **tabular.PRESETS,
 }
-"""By name, a description and the settings."""
-
-
-def preset(name: str) -> AnyConfig:
-    require_known("agent", name, PRESETS)
-    return PRESETS[name][1]

@@ -54,13 +54,17 @@ class Standardise(Replicated):
 class Linear(Replicated):
     """From [replicas, batch, inputs] to [replicas, batch, outputs]."""
 
-    def __init__(self, generators: Sequence[Generator], inputs: int, outputs: int) -> None:
+    def __init__(
+        self, generators: Sequence[Generator], inputs: int, outputs: int, relu: bool = False
+    ) -> None:
         super().__init__()
         self.weight = _uniform(generators, inputs, inputs, outputs)
         self.bias = _uniform(generators, inputs, 1, outputs)
+        self._relu = relu
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return torch.baddbmm(self.bias, inputs, self.weight)
+        outputs = torch.baddbmm(self.bias, inputs, self.weight)
+        return outputs.relu_() if self._relu else outputs
 
 
 class LayerNorm(Replicated):

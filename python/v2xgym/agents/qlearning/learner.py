@@ -1,18 +1,27 @@
 """The deep Q-learner: it acts in a batch of worlds, remembers what followed, and updates."""
 
 import copy
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
 
 from v2xgym.agents.learner import Chance, Flags, Learner, Outcome
 from v2xgym.agents.policy import Actions, Observations, explore
 from v2xgym.agents.qlearning.adam import Adam
 from v2xgym.agents.qlearning.config import Config
-from v2xgym.agents.qlearning.experience import ACTED, ACTION, Experience, Steps, row_size
+from v2xgym.agents.qlearning.experience import (
+    ACTED,
+    ACTION,
+    CONTINUES,
+    REWARD,
+    Experience,
+    Steps,
+    row_size,
+)
 from v2xgym.agents.qlearning.network import QNetwork
 from v2xgym.agents.qlearning.replay import Replay
 from v2xgym.agents.schedule import EXPLORING, SAMPLING, Shape
@@ -21,9 +30,7 @@ from v2xgym.agents.schedule import EXPLORING, SAMPLING, Shape
 class DeepLearner(Learner[Steps]):
     online: QNetwork
 
-    def __init__(
-        self, config: Config, shape: Shape, seed: int, device: torch.device | str = "cpu"
-    ) -> None:
+    def __init__(self, config: Config, shape: Shape, seed: int, device: str = "cpu") -> None:
         super().__init__()
         self.config, self._device = config, device
         seeds = range(seed, seed + config.replicas)
@@ -32,8 +39,7 @@ class DeepLearner(Learner[Steps]):
         self.replay = Replay(config.replicas, config.replay_size, group, size)
         self.online = QNetwork(config, shape.observation_size, shape.actions, seeds).to(device)
         self.target = copy.deepcopy(self.online).requires_grad_(False)
-        trained = [weight for weight in self.online.parameters() if weight.requires_grad]
-        self.adam = Adam(trained)
+        self.adam = Adam(self.online.trained)
         self._exploring = Chance(seeds, EXPLORING, config.worlds * shape.agents)
         self._sampling = Chance(seeds, SAMPLING, config.batch_size)
 
@@ -46,12 +52,11 @@ class DeepLearner(Learner[Steps]):
 
     def act(self, step: int) -> tuple[Actions, NDArray[np.floating[Any]]]:
         windows = self._experience.windows
-        batch = torch.from_numpy(windows.reshape(self.config.replicas, -1, *windows.shape[2:]))
-        with torch.inference_mode():
-            highest, best = self.online.forward(batch.to(self._device)).cpu().max(dim=2)
-        epsilon, draws = self.config.epsilon_at(step), self._exploring.at(step)
-        actions = explore(best.numpy(), draws, epsilon, self.online.actions)
-        return actions.reshape(windows.shape[:2]), highest.numpy().reshape(windows.shape[:2])
+        batch = windows.reshape(self.config.replicas, -1, *windows.shape[2:])
+        values = _evaluate(self.online, self._tensor(batch))
+        best, draws = values.argmax(axis=2), self._exploring.at(step)
+        actions = explore(best, draws, self.config.epsilon_at(step), values.shape[2])
+        return actions.reshape(windows.shape[:2]), _at(values, best).reshape(windows.shape[:2])
 
     def follow(self, step: int, actions: Actions, outcome: Outcome) -> Steps:
         return self._experience.follow(actions, outcome)
@@ -71,32 +76,55 @@ class DeepLearner(Learner[Steps]):
         for update in range(config.updates_due(step), config.updates_due(step + 1)):
             if update % config.target_period == 0:
                 self.target.load_state_dict(self.online.state_dict())
-            batch = torch.from_numpy(self.replay.sample(self._sampling.at(update)))
-            loss = self.loss(batch.to(self._device))
-            self.adam.descend(loss, config.learning_rate_at(step))
-            losses.append(loss.numpy(force=True))
+            loss, gradients = self.loss(self.replay.sample(self._sampling.at(update)))
+            self.adam.descend(gradients, config.learning_rate_at(step))
+            losses.append(loss)
         return losses
 
-    def loss(self, rows: Tensor) -> Tensor:
-        """Each replica's mean loss over those of its transitions in which the agent acted."""
-        config = self.config
-        seen = torch.unflatten(rows[..., :ACTION], 2, (config.history + 1, -1))
-        before, after = seen[:, :, :-1], seen[:, :, 1:]
-        actions, rewards, continues, acted = rows[..., ACTION:].chunk(4, dim=2)
-        wanted = rewards
-        if config.discount:
-            wanted = torch.addcmul(rewards, continues, self._worth(after), value=config.discount)
-        value = self.online.forward(before).gather(2, actions.long())
-        if config.loss == "huber":
-            errors = nn.functional.huber_loss(value, wanted, "none", config.huber_delta)
-        else:
-            errors = nn.functional.mse_loss(value, wanted, reduction="none")
-        weights = acted / acted.sum(dim=1, keepdim=True).clamp_(min=1)
-        return (errors * weights).sum(dim=(1, 2))
+    def loss(self, rows: NDArray[np.float32]) -> tuple[NDArray[np.float32], Sequence[Tensor]]:
+        """Each replica's mean loss over the rows whose agent acted, and its gradients.
 
-    def _worth(self, windows: Tensor) -> Tensor:
-        with torch.inference_mode():
-            values = self.target.forward(windows)
-            if self.config.target == "plain":
-                return values.amax(dim=2, keepdim=True)
-            return values.gather(2, self.online.forward(windows).max(dim=2, keepdim=True).indices)
+        NumPy finds the loss and its derivative in a fraction of the time that autograd takes.
+        """
+        config = self.config
+        seen = rows[..., :ACTION].reshape(*rows.shape[:2], config.history + 1, -1)
+        wanted, acted = rows[..., REWARD], rows[..., ACTED]
+        if config.discount:
+            worth = self._worth(self._tensor(seen[:, :, 1:]))
+            later = np.multiply(config.discount * rows[..., CONTINUES], worth, dtype=np.float64)
+            wanted = (wanted + later).astype(np.float32)
+        values, backward = self.online.traced(self._tensor(seen[:, :, :-1]))
+        taken = _places(rows[..., ACTION].astype(np.int64), self.online.actions)
+        errors = values.cpu().numpy().take(taken) - wanted
+        weights = acted / np.maximum(acted.sum(axis=1, keepdims=True), 1)
+        if config.loss == "huber":
+            slopes = errors.clip(-config.huber_delta, config.huber_delta)
+            losses = slopes * (errors - slopes / 2)
+        else:
+            slopes, losses = 2 * errors, errors**2
+        gradient = np.zeros(values.shape, np.float32)
+        gradient.put(taken, slopes * weights)
+        return (losses * weights).sum(axis=1), backward(self._tensor(gradient))
+
+    def _tensor(self, array: NDArray[np.float32]) -> Tensor:
+        tensor = torch.from_numpy(array)
+        return tensor if self._device == "cpu" else tensor.to(self._device)
+
+    def _worth(self, windows: Tensor) -> NDArray[np.float32]:
+        values = _evaluate(self.target, windows)
+        chooser = _evaluate(self.online, windows) if self.config.target == "double" else values
+        return _at(values, chooser.argmax(axis=2))
+
+
+def _evaluate(network: QNetwork, windows: Tensor) -> NDArray[np.float32]:
+    with torch.inference_mode():
+        return network.forward(windows).cpu().numpy()
+
+
+def _places(actions: Actions, choices: int) -> Actions:
+    """Where the actions' values lie in the flattened values."""
+    return np.arange(0, actions.size * choices, choices).reshape(actions.shape) + actions
+
+
+def _at(values: NDArray[np.float32], actions: Actions) -> NDArray[np.float32]:
+    return values.take(_places(actions, values.shape[2]))

@@ -1,6 +1,7 @@
 """The Q-network: an encoder of the latest observations, and a head."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Generator, Tensor, nn
@@ -12,6 +13,8 @@ from v2xgym.agents.qlearning.layers import RECURRENT, LayerNorm, Linear, Standar
 from v2xgym.entry_points import load
 from v2xgym.errors import InputError
 from v2xgym.users_code import users_code
+
+Backward = Callable[[Tensor], Sequence[Tensor]]
 
 
 class QNetwork(Values):
@@ -28,17 +31,18 @@ class QNetwork(Values):
         if config.encoder == "mlp":
             self.body.append(nn.Flatten(2))
             for inputs in [config.history * observation_size] + [width] * (config.layers - 1):
-                self.body.extend([Linear(generators, inputs, width), nn.ReLU(inplace=True)])
+                self.body.append(Linear(generators, inputs, width, relu=True))
         elif config.encoder in BUILT_IN:
             self.body.append(_Stack(config, observation_size, generators))
         else:
             self.body.append(_Registered(config, observation_size, seeds))
         if config.dense:
-            self.body.extend([Linear(generators, width, width), nn.ReLU(inplace=True)])
+            self.body.append(Linear(generators, width, width, relu=True))
             self.body.append(LayerNorm(len(seeds), width))
         self._head_kind = config.head
         # A dueling head's first output is V, and the others are A.
         self.head = Linear(generators, width, actions + (config.head != "plain"))
+        self._plain = config.encoder == "mlp" and config.head == "plain" and not config.dense
         self.eval()  # dropout in a registered encoder would draw from torch's global generator
 
     def show(self, replicas: Tensor, observations: Tensor) -> None:
@@ -47,13 +51,47 @@ class QNetwork(Values):
             first.show(replicas, observations)
 
     def forward(self, windows: Tensor) -> Tensor:
-        outputs: Tensor = self.head(self.body(windows))
+        for layer in self.body:
+            windows = layer.forward(windows)  # calling a module costs as much as a small layer
+        outputs = self.head.forward(windows)
         if self._head_kind == "plain":
             return outputs
         value, advantages = outputs.split_with_sizes([1, self.actions], dim=2)
         if self._head_kind == "dueling":
             value = value - advantages.mean(dim=2, keepdim=True)
         return value + advantages
+
+    @functools.cached_property
+    def trained(self) -> list[Tensor]:
+        return [weight for weight in self.parameters() if weight.requires_grad]
+
+    def traced(self, windows: Tensor) -> tuple[Tensor, Backward]:
+        """The values, and a function from a loss's slope in them to its gradients in `trained`."""
+        if self._plain:
+            return self._traced_by_hand(windows)
+        values = self.forward(windows)
+        return values.detach(), lambda slope: torch.autograd.grad(
+            values.view(-1).dot(slope.view(-1)), self.trained, materialize_grads=True
+        )
+
+    def _traced_by_hand(self, windows: Tensor) -> tuple[Tensor, Backward]:
+        """For a plain stack of ReLU layers, on which autograd would take a fifth of a step."""
+        passed = []
+        with torch.no_grad():
+            for layer in (*self.body, self.head):
+                if isinstance(layer, Linear):
+                    passed.append((layer.weight.detach(), windows))
+                windows = layer.forward(windows)
+
+        def backward(slope: Tensor) -> list[Tensor]:
+            gradients: list[Tensor] = []
+            for weight, inputs in reversed(passed):
+                gradients[:0] = inputs.mT.bmm(slope), slope.sum(dim=1, keepdim=True)
+                if inputs is not passed[0][1]:
+                    slope = slope.bmm(weight.mT).mul_(inputs.sign())
+            return gradients
+
+        return windows, backward
 
 
 class _Stack(nn.Module):

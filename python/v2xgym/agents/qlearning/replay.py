@@ -26,7 +26,7 @@ class Replay(nn.Module):
     def add(self, replicas: NDArray[np.int64], entries: NDArray[np.float32]) -> None:
         """`replicas` says whose each entry is, in rising order."""
         counts = np.bincount(replicas, minlength=len(self._added))
-        self._added += counts
+        self._added[:] += counts
         places = (self._added - counts.cumsum())[replicas] + np.arange(len(replicas))
         self._entries[self._starts[replicas] + places % self._capacity] = entries
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from v2xgym.agents.qlearning.config import preset
+from v2xgym.agents.kinds import preset
 from v2xgym.report.comparisons import Panel
 from v2xgym.report.page import Section
 from v2xgym.report.statistics import Array
 from v2xgym.report.tables import Table
-from v2xgym.studies.reproduction.claims import Check, Claim, settling_point, summary
+from v2xgym.studies.reproduction.claims import Check, Claim, percent_above, settling_point, summary
 from v2xgym.studies.reproduction.job import Changes, Job, Test
 from v2xgym.studies.reproduction.results import AXES, IDEAL, Results, fidelity_tests, line, plot
 from v2xgym.studies.reproduction.study import Study
@@ -142,7 +142,7 @@ def _claims(results: Results) -> list[Claim]:
         Claim("Figure 7: DQN earns almost nothing.", [Check("Reward", reward[DQN], high=0.2)]),
         Claim(
             "Figure 8: HG-LDDQN's idle rate ends about 27% below those of GRU+DDQN and LSTM+DDQN.",
-            [Check(f"Below {m}, %", 100 * (1 - idle[OURS] / idle[m]), 17, 37) for m in singles],
+            [Check(f"Below {m}, %", -percent_above(idle[OURS], idle[m]), 17, 37) for m in singles],
         ),
         Claim(
             "Figure 8: RNN+DQN oscillates.",

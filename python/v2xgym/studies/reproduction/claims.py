@@ -41,9 +41,10 @@ class Check(NamedTuple):
         return "fails" if last <= self.low or self.high <= first else "inconclusive"
 
     def __str__(self) -> str:
-        bounds = [f"above {self.low:g}"] * (self.low > -math.inf)
-        bounds += [f"below {self.high:g}"] * (self.high < math.inf)
-        return f"{self.what}: {summary(self.values)}, needed {' and '.join(bounds)}"
+        needed = f"{self.low:g} to {self.high:g}"
+        if math.isinf(self.low) or math.isinf(self.high):
+            needed = f"< {self.high:g}" if math.isinf(self.low) else f"> {self.low:g}"
+        return f"{self.what}: {summary(self.values)}, needs {needed}"
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,11 @@ class Claim:
     def evidence(self, literal: bool) -> list[str]:
         caveat = ["The literal schedule did not run"] * (self.timing and not literal)
         return [*caveat, *map(str, self.checks)]
+
+
+def percent_above(values: Array, base: Array) -> Array:
+    """NaN where the base is 0."""
+    return 100 * (values / np.where(base == 0, np.nan, base) - 1)
 
 
 def settling_point(settled: NDArray[np.bool_]) -> Array:

@@ -11,8 +11,8 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from v2xgym.agents.deployed import deploy
+from v2xgym.agents.kinds import AnyConfig
 from v2xgym.agents.learner import torch_threads
-from v2xgym.agents.qlearning.config import AnyConfig
 from v2xgym.agents.rules import rules_for
 from v2xgym.bridge.interface import Value
 from v2xgym.errors import InputError
@@ -20,7 +20,7 @@ from v2xgym.report.files import write_bytes
 from v2xgym.studies.interrupts import Interrupts
 from v2xgym.studies.ledger import Curve
 from v2xgym.studies.rollout import evaluate
-from v2xgym.studies.run_folder import MANIFEST, RunFolder, SavedConfig, reading
+from v2xgym.studies.run_folder import MANIFEST, RunFolder, reading
 from v2xgym.studies.setup import Setup
 from v2xgym.studies.training import Means, Session, plan_run, train
 
@@ -53,7 +53,7 @@ class Job(BaseModel):
     """Over phy=ideal."""
     method: str
     """An agent's preset or, without `learner`, a rule."""
-    learner: SavedConfig | None = None
+    learner: AnyConfig | None = None
     tests: dict[str, Test]
     seeds: tuple[int, ...] = ()
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from v2xgym.agents.qlearning.config import preset
+from v2xgym.agents.kinds import preset
 from v2xgym.report.comparisons import Panel
 from v2xgym.report.page import Section
 from v2xgym.report.statistics import Array

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from v2xgym.agents.qlearning.config import preset
+from v2xgym.agents.kinds import preset
 from v2xgym.bridge.interface import Value
 from v2xgym.report.comparisons import Panel
 from v2xgym.report.page import Section
 from v2xgym.report.statistics import Array
 from v2xgym.report.tables import Table
-from v2xgym.studies.reproduction.claims import Check, Claim, summary
+from v2xgym.studies.reproduction.claims import Check, Claim, percent_above, summary
 from v2xgym.studies.reproduction.job import Changes, Job, Test
 from v2xgym.studies.reproduction.results import AXES, IDEAL, Results, fidelity_tests, line, plot
 from v2xgym.studies.reproduction.study import Study
@@ -79,7 +79,7 @@ def _swept(results: Results, method: str, setting: str) -> Array:
 
 def _saving(results: Results, name: str, against: str) -> Array:
     """In percent."""
-    return 100 * (1 - results.value(name, MEAN) / results.value(against, MEAN))
+    return -percent_above(results.value(name, MEAN), results.value(against, MEAN))
 
 
 def _claims(results: Results) -> list[Claim]:

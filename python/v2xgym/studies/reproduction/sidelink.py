@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from v2xgym.agents.qlearning.config import preset
+from v2xgym.agents.kinds import preset
 from v2xgym.report.comparisons import Line, Panel
 from v2xgym.report.page import Section
 from v2xgym.report.statistics import Array
 from v2xgym.report.tables import Table
-from v2xgym.studies.reproduction.claims import Check, Claim, settling_point, summary
+from v2xgym.studies.reproduction.claims import Check, Claim, percent_above, settling_point, summary
 from v2xgym.studies.reproduction.job import Changes, Job, Test
 from v2xgym.studies.reproduction.results import AXES, IDEAL, Results, fidelity_tests, line, plot
 from v2xgym.studies.reproduction.study import Study
@@ -109,7 +109,7 @@ def _claims(results: Results) -> list[Claim]:
             np.column_stack([results.value(f"{m}-{s}", "prr") for s in CONGESTED])
             for m in (OURS, other)
         )
-        gains = 100 * (ours / theirs - 1)
+        gains = percent_above(ours, theirs)
         best = int(gains.mean(axis=0).argmax())
         return Check(f"Gain in the best scenario, {CONGESTED[best]}, %", gains[:, best], 15)
 

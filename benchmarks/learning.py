@@ -1,0 +1,132 @@
+"""Times the Q-learner beside Stable-Baselines3, and the batched schedules beside the literal ones.
+
+Usage: python benchmarks/learning.py [dqn] [schedules]. All times are one thread's CPU time.
+"""
+
+import statistics
+import sys
+import time
+
+import gymnasium
+import torch
+
+import v2xgym
+from v2xgym.agents.deployed import deploy
+from v2xgym.agents.kinds import preset
+from v2xgym.studies.interrupts import Interrupts
+from v2xgym.studies.reproduction import channel_allocation, sidelink
+from v2xgym.studies.rollout import evaluate
+from v2xgym.studies.setup import Setup
+from v2xgym.studies.training import Session, plan_run
+
+LOCAL = {"transport": "local"}
+STEPS, ROUNDS = 600, 5
+FACTOR, TEST_EVERY_SECONDS = 5, 0.5
+RACES = [  # a study, its job, and the held-out reward to reach
+    (channel_allocation.STUDY, "hg-lddqn", 1.5),
+    (sidelink.STUDY, "lstm-d3qn-1", -3.6),  # that of SPS
+]
+
+
+class OneAgent(gymnasium.ActionWrapper):
+    """Stable-Baselines3's DQN takes only `Discrete` actions."""
+
+    def __init__(self, env):
+        super().__init__(env)
+        self.action_space = gymnasium.spaces.Discrete(env.action_space.nvec[0])
+
+    def action(self, action):
+        return [action]
+
+
+def time_ours(worlds, replicas=1):
+    changes = {"worlds": worlds, "replicas": replicas, "steps": STEPS, "loss": "huber"}
+    config = preset("offloading-dqn").changed(changes | {"epsilon_start": 0.1, "epsilon_end": 0.1})
+    session = Session(plan_run(Setup("offloading", {"phy": "ideal"}), "dqn", config, 0))
+    with session.open(LOCAL) as env:
+        started = time.process_time()
+        session.play(env, STEPS, Interrupts(), lambda: None)
+        return time.process_time() - started
+
+
+def time_theirs(worlds):
+    from stable_baselines3 import DQN
+    from stable_baselines3.common.vec_env import DummyVecEnv
+
+    env = DummyVecEnv([lambda: OneAgent(v2xgym.make("offloading", phy="ideal", **LOCAL))] * worlds)
+    model = DQN(
+        "MlpPolicy",
+        env,
+        policy_kwargs={"net_arch": [64, 64]},
+        buffer_size=10_000,
+        batch_size=64,
+        learning_starts=0,
+        train_freq=1,
+        gradient_steps=1,
+        target_update_interval=200 * worlds,
+        exploration_initial_eps=0.1,
+        exploration_final_eps=0.1,
+        device="cpu",
+        seed=0,
+    )
+    started = time.process_time()
+    model.learn(STEPS * worlds)
+    return time.process_time() - started
+
+
+def dqn():
+    print("DQN on offloading: two layers of 64, one update of 64 at each step of the worlds")
+    for worlds in (1, 8):
+        rounds = [
+            (time_theirs(worlds), time_ours(worlds), time_ours(worlds, 5) / 5)
+            for _ in range(ROUNDS)
+        ]
+        theirs, *ours = (STEPS * worlds / statistics.median(t) for t in zip(*rounds, strict=True))
+        alone, five = (f"{rate:,.0f} ({rate / theirs:.1f} times)" for rate in ours)
+        print(f"  worlds={worlds}, steps/s: SB3 {theirs:,.0f}; ours {alone}; 5 replicas {five}")
+
+
+def race(job, config, goal, limit):
+    """Training seconds until the deployed policy first earns `goal`, and its best reward."""
+    session = Session(plan_run(job.setup(), job.method, config, 0))
+    held_out = job.setup({"episode_steps": 400, "warmup_steps": 200})
+    spent, best, since = 0, -float("inf"), time.process_time()
+
+    def test_if_due():
+        nonlocal spent, best, since
+        if time.process_time() - since > max(TEST_EVERY_SECONDS, spent / 5):
+            spent += time.process_time() - since
+            policy = deploy(session.learner.online, config.deployed_epsilon, job.name)
+            metrics = evaluate(held_out, policy, range(8), **LOCAL).metrics
+            best, since = max(best, metrics["reward_per_step"]), time.process_time()
+            if best >= goal or spent > limit:
+                raise StopIteration
+
+    with session.open(LOCAL) as env:
+        try:
+            session.play(env, config.steps, Interrupts(), test_if_due)
+        except StopIteration:
+            return spent, best
+    return spent + time.process_time() - since, best
+
+
+def schedules():
+    for study, name, goal in RACES:
+        ours, literal = (
+            next(job for job in study.jobs(budget) if job.name == name)
+            for budget in ("standard", "paper")
+        )
+        print(f"{name}, seed 0, to a held-out reward of {goal}")
+        seconds, best = race(ours, ours.learner, goal, float("inf"))
+        print(f"  standard: {best:.2f} after {seconds:.1f} s")
+        for width in (literal.learner.width, ours.learner.width):
+            config = literal.learner.changed({"width": width})
+            spent, best = race(literal, config, goal, FACTOR * seconds)
+            outcome = "reached" if best >= goal else "not reached"
+            print(f"  literal, width {width}: {outcome}, {best:.2f} at best after {spent:.1f} s")
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    for part in sys.argv[1:] or ("dqn", "schedules"):
+        {"dqn": dqn, "schedules": schedules}[part]()

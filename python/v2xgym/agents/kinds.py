@@ -1,0 +1,60 @@
+"""The kinds of learner: their settings, their presets, and how each is made. Imports no torch."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Protocol
+
+from pydantic import BaseModel, Discriminator, Tag
+
+from v2xgym.agents.qlearning import config as deep
+from v2xgym.agents.schedule import Shape
+from v2xgym.agents.tabular import config as tabular
+from v2xgym.bridge.interface import Value
+from v2xgym.bridge.settings import require_known
+from v2xgym.errors import InputError
+
+if TYPE_CHECKING:
+    from v2xgym.agents.learner import Learner
+
+
+def _kind(settings: object) -> str:
+    names = type(settings).model_fields if isinstance(settings, BaseModel) else settings
+    return "tabular" if isinstance(names, dict) and "tables" in names else "deep"
+
+
+AnyConfig = Annotated[
+    Annotated[deep.Config, Tag("deep")] | Annotated[tabular.TableConfig, Tag("tabular")],
+    Discriminator(_kind),
+]
+"""Any learner's settings, also as a field that is read from JSON."""
+
+PRESETS: dict[str, tuple[str, AnyConfig]] = {**deep.PRESETS, **tabular.PRESETS}
+"""By name, a description and the settings."""
+
+
+class Task(Shape, Protocol):
+    """What a learner is made for."""
+
+    @property
+    def scenario(self) -> str: ...
+    @property
+    def settings(self) -> dict[str, Value]: ...
+
+
+def preset(name: str) -> AnyConfig:
+    require_known("agent", name, PRESETS)
+    return PRESETS[name][1]
+
+
+def new_learner(config: AnyConfig, task: Task, seed: int, device: str) -> "Learner[Any]":
+    from v2xgym.agents.qlearning.learner import DeepLearner
+    from v2xgym.agents.tabular.learner import TableLearner
+
+    if isinstance(config, deep.Config):
+        return DeepLearner(config, task, seed, device)
+    vehicles = task.settings.get("vehicles")
+    suitable = task.scenario == tabular.SCENARIO and "custom_observation" not in task.settings
+    if not (suitable and isinstance(vehicles, int) and vehicles > 0):
+        raise InputError(
+            f"This agent keeps tables for the vehicles of {tabular.SCENARIO}, and reads that "
+            "scenario's own observation. Choose another; see `v2xgym list`."
+        )
+    return TableLearner(config, task, vehicles, seed)
