@@ -1,5 +1,7 @@
 #include "radio/medium/fast_medium.h"
 
+#include <cmath>
+
 namespace v2xgym {
 namespace {
 
@@ -170,6 +172,43 @@ void FastMedium::Decode(const Fan& fan) {
         {fan.count, &m_signal[fan.signal], fan.count, Energy(sent.firstSubchannel, fan.place),
          EnergyStride(), &m_packetBits[fan.link]},
         {&m_links.outcome[fan.link], &m_links.sinr[fan.link], &m_links.signalledMw[fan.link]});
+}
+
+MeanGains::MeanGains(const Propagation& propagation, const Mobility& mobility, uint64_t seed)
+    : m_propagation(propagation), m_mobility(mobility), m_draws(propagation, seed) {}
+
+void MeanGains::Update() {
+    const Surface& surface = m_mobility.GetSurface();
+    Neighbourhood all(surface, m_propagation.cutoff);
+    all.Update(m_mobility.Vehicles());
+    const size_t count = m_mobility.Count();
+    const int present = all.Count();
+    m_gains.assign(count * count, 0);
+    std::vector<float> distance(present);
+    std::vector<Outcome> outcome(present);
+    std::vector<float> gain(present);
+    std::vector<LinkState> state(present);
+    std::vector<uint32_t> bits(present);
+    const PathLossFormula formula(m_propagation);
+    const Seam seamX(surface.SeamX());
+    const Seam seamY(surface.SeamY());
+    for (int from = 0; from < present; ++from) {
+        for (int to = 0; to < present; ++to) {
+            const float dx = seamX.Shortest(all.x[to] - all.x[from]);
+            const float dy = seamY.Shortest(all.y[to] - all.y[from]);
+            distance[to] = std::sqrt((dx * dx) + (dy * dy));
+            outcome[to] = to != from && distance[to] <= m_propagation.cutoff ? kDelivered : kNoLink;
+        }
+        const int32_t sender = all.ids[from];
+        Propagate(
+            m_propagation.model,
+            {formula, m_draws, 0, sender, m_mobility.Vehicles()[sender], 1, present, all.ids.data(),
+             distance.data(), outcome.data(), all.antennaHeight.data(), all.eastWestStreet.data(),
+             all.northSouthStreet.data(), gain.data(), state.data(), bits.data()});
+        for (int to = 0; to < present; ++to) {
+            m_gains[(sender * count) + all.ids[to]] = gain[to];
+        }
+    }
 }
 
 }  // namespace v2xgym

@@ -28,4 +28,25 @@ class FastMedium : public SlotMedium {
     std::vector<LinkState> m_states;     ///< of one fan
 };
 
+/// The gain of every link before fading, as `fast` and `full` have it, whether or not anyone sends.
+class MeanGains {
+  public:
+    MeanGains(const Propagation& propagation, const Mobility& mobility, uint64_t seed);
+
+    /// For the vehicles where they are now. It takes the square of their number in time and memory.
+    void Update();
+
+    /// By receiver; 0 for the sender itself, beyond the cut-off, and if either is absent.
+    [[nodiscard]] std::span<const float> From(int sender) const {
+        const size_t count = m_mobility.Count();
+        return std::span(m_gains).subspan(sender * count, count);
+    }
+
+  private:
+    const Propagation& m_propagation;
+    const Mobility& m_mobility;
+    LinkDraws m_draws;
+    std::vector<float> m_gains;
+};
+
 }  // namespace v2xgym

@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "core/errors.h"
 #include "radio/vector_math.h"
 
 namespace v2xgym {
@@ -58,14 +59,25 @@ V2XGYM_VECTORISED void FindBins(Viewer viewer, std::span<const Neighbour> entrie
 }  // namespace
 
 AwarenessConfig::AwarenessConfig(Settings& settings, double stepSeconds, bool constantSpeeds)
-    : view(settings.Choice("observation", View::kPaper, {"paper", "tracked"},
-                           "Neighbours as last reported, or moved on by their reported velocity")),
+    : view(settings.Choice("observation", View::kPaper, {"paper", "tracked", "options"},
+                           "Neighbours as last reported, or moved on by their reported velocity; "
+                           "or what was sensed and decoded on each resource")),
       bins(settings.Integer("bins", 20, {1, 1000}, "", "Bins of the observed histogram")),
       radius(static_cast<float>(settings.Real("view_radius_m", 500, {1, 1e5}, "m",
                                               "The histogram reaches this far each way"))),
       relayed(settings.Integer("relayed_entries", 0, {0, 64}, "",
                                "Nearest table entries that a message carries beside its own")),
       stepSeconds(static_cast<float>(stepSeconds)) {
+    if (view == View::kOptions) {
+        if (relayed > 0 && settings.Given("relayed_entries")) {
+            throw SettingError(
+                "observation=options uses only what a vehicle has heard itself. Leave "
+                "relayed_entries out.");
+        }
+        relayed = 0;
+        settings.Derive("relayed_entries", 0);
+        constantSpeeds = false;  // a neighbour's resource does not stay as it is
+    }
     const double seconds = settings.Real("entry_lifetime_s", constantSpeeds ? 0 : 2, {0, 1e4}, "s",
                                          "A table forgets a position this old; 0 for never");
     lifetime = seconds > 0 ? std::max(1, static_cast<int32_t>(std::lround(seconds / stepSeconds)))
@@ -80,7 +92,7 @@ void Awareness::StartStep(int32_t step, std::span<const Vehicle> vehicles) {
     m_vehicles = vehicles;
 }
 
-void Awareness::Compose(int sender) {
+void Awareness::Compose(int sender, int resource) {
     const Vehicle& self = m_vehicles[sender];
     m_message.clear();
     if (m_config.relayed > 0) {
@@ -100,12 +112,12 @@ void Awareness::Compose(int sender) {
     if (self.Present()) {
         m_message.push_back({sender, m_step, m_step, static_cast<float>(self.x),
                              static_cast<float>(self.y), static_cast<float>(self.vx),
-                             static_cast<float>(self.vy)});
+                             static_cast<float>(self.vy), resource});
     }
 }
 
-void Awareness::Spread(int sender, const Reception& reception) {
-    Compose(sender);
+void Awareness::Spread(int sender, int resource, const Reception& reception) {
+    Compose(sender, resource);
     m_receivers.clear();
     reception.AppendDelivered(m_receivers);
     for (const Neighbour& news : m_message) {

@@ -12,7 +12,7 @@
 namespace v2xgym {
 
 struct AwarenessConfig {
-    enum class View : uint8_t { kPaper, kTracked };
+    enum class View : uint8_t { kPaper, kTracked, kOptions };
 
     /// Where speeds never change, entries need not expire.
     AwarenessConfig(Settings& settings, double stepSeconds, bool constantSpeeds);
@@ -34,14 +34,20 @@ class Awareness {
 
     /// Gives the sender's message to those who decoded it. It carries what the sender knows now,
     /// so news can travel several hops within a step.
-    void Spread(int sender, const Reception& reception);
+    void Spread(int sender, int resource, const Reception& reception);
 
     /// Writes the shares of the known vehicles that lie in each bin of signed distance.
     void Histogram(int vehicle, std::span<float> bins);
 
-  private:
+    /// A vehicle's table. Entries stamped before Oldest() have expired.
+    [[nodiscard]] std::span<const Neighbour> Table(int vehicle) const {
+        return m_tables[vehicle].Entries();
+    }
     [[nodiscard]] int32_t Oldest() const { return m_step - m_config.lifetime; }
-    void Compose(int sender);
+    [[nodiscard]] int32_t Step() const { return m_step; }
+
+  private:
+    void Compose(int sender, int resource);
 
     const AwarenessConfig& m_config;
     Surface m_surface;

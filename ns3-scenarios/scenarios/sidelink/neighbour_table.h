@@ -6,7 +6,9 @@
 
 namespace v2xgym {
 
-/// What one vehicle knows of another.
+constexpr int32_t kNoResource = -1;
+
+/// What one vehicle knows of another. Its eight words are a stride that the compiler can vectorise.
 struct Neighbour {
     int32_t id = 0;
     int32_t stamp = 0;  ///< the step at which it was where this says: its sequence number
@@ -15,7 +17,7 @@ struct Neighbour {
     float y = 0;
     float vx = 0;
     float vy = 0;
-    int32_t padding = 0;  ///< to eight words, a stride that the compiler can vectorise
+    int32_t resource = kNoResource;  ///< on which the owner itself decoded this
 };
 
 /// Entries side by side, with a hash index. It grows with the neighbours that a vehicle knows, not

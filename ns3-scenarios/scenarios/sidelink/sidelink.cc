@@ -10,7 +10,9 @@
 #include "radio/sidelink/mac.h"
 #include "radio/vector_math.h"
 #include "scenarios/sidelink/awareness.h"
+#include "scenarios/sidelink/hindsight.h"
 #include "scenarios/sidelink/presets.h"
+#include "scenarios/sidelink/resource_view.h"
 #include "scenarios/sidelink/reward.h"
 
 namespace v2xgym {
@@ -49,6 +51,9 @@ class Sidelink : public Scenario {
             interface.agents = vehicles;
             interface.agentName = "vehicle";
             interface.observationSize = slotCodes + subchannelCodes + awareness.bins;
+            if (ByResource()) {
+                interface.observationSize = ResourceView::Size(vehicles, mac.pool);
+            }
             interface.actions = mac.pool.resources;
             interface.naturalSteps = road.trace.Steps(mac.pool.PeriodSeconds());
             if (reward.kind == RewardConfig::Kind::kPaper) {
@@ -76,6 +81,15 @@ class Sidelink : public Scenario {
                  "dBm",
                  "What each vehicle heard on each resource in the step; its own power if sending",
                  {vehicles, mac.pool.resources}});
+            hindsight = interface.AddMeasurement({"hindsight",
+                                                  "receptions",
+                                                  "Roughly what each resource would have lost it "
+                                                  "and others in the step; for training",
+                                                  {vehicles, mac.pool.resources}});
+        }
+
+        [[nodiscard]] bool ByResource() const {
+            return awareness.view == AwarenessConfig::View::kOptions;
         }
 
         Road road;
@@ -86,19 +100,27 @@ class Sidelink : public Scenario {
         int slotCodes;
         int subchannelCodes;
         MetricId settling;
-        int position, velocity, resource, runsSps, prr, sinr, sensedPower;
+        int position, velocity, resource, runsSps, prr, sinr, sensedPower, hindsight;
     };
 
     Sidelink(const Config& config, const Episode& episode)
         : m_config(config),
           m_tally(episode.tally),
           m_mobility(config.road.Build(episode.seed)),
-          m_mac(config.mac, *m_mobility, episode, episode.Wants(config.sensedPower),
+          m_mac(config.mac, *m_mobility, episode,
+                episode.Wants(config.sensedPower) || (episode.observed && config.ByResource()),
                 [this](int sender, const Reception& reception) { Hear(sender, reception); }),
           m_paperReward(config.reward, m_mobility->GetSurface(), config.mac.pool.resources) {
         if (episode.observed) {
             m_awareness = std::make_unique<Awareness>(config.awareness, m_mobility->GetSurface(),
                                                       m_mobility->Count());
+        }
+        if (episode.observed && config.ByResource()) {
+            m_view = std::make_unique<ResourceView>(config.mac, *m_mobility, m_mac, *m_awareness);
+        }
+        if (episode.Wants(config.hindsight)) {
+            m_hindsight =
+                std::make_unique<SidelinkHindsight>(config.mac, *m_mobility, episode.seed);
         }
         if (episode.Wants(config.sinr)) {
             m_sinr.resize(static_cast<size_t>(m_mobility->Count()) * m_mobility->Count());
@@ -120,6 +142,9 @@ class Sidelink : public Scenario {
                 m_calmSince = m_step + 1;
             }
         }
+        if (m_view) {
+            m_view->EndStep();
+        }
         ++m_step;
         StartStep();
         return Ending::kRunning;
@@ -129,8 +154,10 @@ class Sidelink : public Scenario {
         const Pool& pool = m_config.mac.pool;
         const size_t size = observations.size() / m_vehicles.size();
         for (int id = 0; id < m_mobility->Count(); ++id) {
-            if (m_vehicles[id].Present()) {
-                const std::span<float> own = observations.subspan(id * size, size);
+            const std::span<float> own = observations.subspan(id * size, size);
+            if (m_vehicles[id].Present() && m_view) {
+                m_view->Write(id, own);
+            } else if (m_vehicles[id].Present()) {
                 const int resource = m_mac.Resources()[id];
                 own[pool.SlotOf(resource)] = 1;
                 if (m_config.subchannelCodes > 0) {
@@ -144,6 +171,10 @@ class Sidelink : public Scenario {
     void Measure(int measurement, std::span<double> values) override {
         if (measurement == m_config.sinr) {
             std::ranges::copy(m_sinr, values.begin());
+            return;
+        }
+        if (measurement == m_config.hindsight) {
+            m_hindsight->Write(m_mac.Resources(), values);
             return;
         }
         const size_t size = values.size() / m_vehicles.size();
@@ -174,7 +205,11 @@ class Sidelink : public Scenario {
 
     void Hear(int sender, const Reception& reception) {
         if (m_awareness) {
-            m_awareness->Spread(sender, reception);
+            // A repeat does not say where the first attempt was.
+            const Pool& pool = m_config.mac.pool;
+            const int resource = m_mac.Resources()[sender];
+            const bool first = pool.SlotOf(resource) == (m_mac.Now() - 1) % pool.periodSlots;
+            m_awareness->Spread(sender, first ? resource : kNoResource, reception);
         }
         for (size_t link = 0; !m_sinr.empty() && link < reception.outcome.size(); ++link) {
             if (reception.outcome[link] != kNoLink) {
@@ -215,6 +250,8 @@ class Sidelink : public Scenario {
     SidelinkMac m_mac;
     PaperReward m_paperReward;
     std::unique_ptr<Awareness> m_awareness;
+    std::unique_ptr<ResourceView> m_view;
+    std::unique_ptr<SidelinkHindsight> m_hindsight;
     std::vector<Vehicle> m_vehicles;  ///< as they were when the step's actions were chosen
     std::vector<float> m_sinr;
     int32_t m_step = 0;

@@ -1,0 +1,77 @@
+#include "scenarios/sidelink/hindsight.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+#include <vector>
+
+#include "core/errors.h"
+#include "radio/medium/estimates.h"
+
+namespace v2xgym {
+namespace {
+
+constexpr int kMostVehicles = 2000;
+
+/// Adds to each interferer's harm the chance that it costs one reception.
+V2XGYM_VECTORISED void AddHarm(std::span<const float> interference, float perSignal, float* harm) {
+    const auto count = static_cast<int>(interference.size());
+    const float* gain = interference.data();
+#pragma omp simd
+    for (int i = 0; i < count; ++i) {
+        harm[i] += LossChance(gain[i] * perSignal);
+    }
+}
+
+}  // namespace
+
+SidelinkHindsight::SidelinkHindsight(const MacConfig& config, const Mobility& mobility,
+                                     uint64_t seed)
+    : m_config(config), m_mobility(mobility), m_gains(config.medium.propagation, mobility, seed) {
+    if (mobility.Count() > kMostVehicles) {
+        throw SettingError(Text("hindsight is measured for at most ", kMostVehicles,
+                                " vehicles. Train with fewer; the policy fits any number."));
+    }
+}
+
+void SidelinkHindsight::Write(std::span<const int> resources, std::span<double> costs) {
+    const Pool& pool = m_config.pool;
+    const TransportFormat& format =
+        *std::ranges::min_element(pool.formats, {}, &TransportFormat::width);
+    const auto vehicles = m_mobility.Vehicles();
+    const size_t count = vehicles.size();
+    std::vector<float> harm;  // by the subchannels between the two senders, then by interferer
+    const auto charge = [&](size_t payer, int beside, size_t interferer) {
+        const int first = beside - pool.SubchannelOf(beside);
+        for (int at = first; at < std::min(first + pool.positions, pool.resources); ++at) {
+            costs[(payer * pool.resources) + at] +=
+                harm[(std::abs(at - beside) * count) + interferer];
+        }
+    };
+
+    m_gains.Update();
+    for (int sender = 0; sender < m_mobility.Count(); ++sender) {
+        harm.assign(pool.positions * count, 0);
+        for (int receiver = 0; const float gain : m_gains.From(sender)) {
+            const double distance =
+                m_mobility.GetSurface().Between(vehicles[sender], vehicles[receiver]).Length();
+            for (int gap = 0;
+                 gain > 0 && distance <= m_config.delivery.range && gap < pool.positions; ++gap) {
+                const float share = format.PowerShare(0, gap) / format.PowerShare(0, 0);
+                // Gains are reciprocal, so those from the receiver are those to it.
+                AddHarm(m_gains.From(receiver), MedianSinr(format) * share / gain,
+                        &harm[gap * count]);
+                harm[(gap * count) + receiver] += 1;  // it cannot listen while it sends
+            }
+            ++receiver;
+        }
+        for (size_t other = 0; vehicles[sender].Present() && other < count; ++other) {
+            if (std::cmp_not_equal(other, sender) && vehicles[other].Present()) {
+                charge(other, resources[sender], other);
+                charge(sender, resources[other], other);
+            }
+        }
+    }
+}
+
+}  // namespace v2xgym

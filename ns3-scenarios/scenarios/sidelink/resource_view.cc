@@ -1,0 +1,152 @@
+#include "scenarios/sidelink/resource_view.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <cstdlib>
+
+#include "core/errors.h"
+#include "radio/medium/estimates.h"
+
+namespace v2xgym {
+namespace {
+
+// docs/beyond.md defines these, and agents/rules/sidelink.py reads them by number.
+enum Context : uint8_t { kHeld, kFresh, kMissedOnce, kMissedMore, kCrowd, kContextSize };
+enum Feature : uint8_t {
+    kPrior,
+    kOwn,
+    kOwnSlot,
+    kLatest,
+    kSmoothed,
+    kSlotLatest,
+    kNearness,
+    kSlotNearness,
+    kSlotNearnessSoon,
+    kFeatures,
+};
+
+constexpr double kMaxOptions = 5e6;
+constexpr float kSpanDb = 60;
+constexpr float kSmoothing = 0.3F;
+constexpr float kNearMetres = 150;
+constexpr double kSoonSeconds = 1;
+/// A neighbour that has been silent for longer has probably left its resource.
+constexpr int kTrustedSteps = 3;
+
+float Nearness(Offset offset) {
+    return 1 - Saturated(static_cast<float>(offset.Length()), kNearMetres);
+}
+
+void Raise(float& value, float to) {
+    value = std::max(value, to);
+}
+
+float* FeaturesOf(std::span<float> observation, int resource) {
+    return &observation[kContextSize + (static_cast<size_t>(resource) * kFeatures)];
+}
+
+}  // namespace
+
+int ResourceView::Size(int vehicles, const Pool& pool) {
+    if (1.0 * vehicles * pool.resources > kMaxOptions) {
+        throw SettingError(Text(
+            "With observation=options, vehicles times resources may be at most ", kMaxOptions / 1e6,
+            " million, not ", vehicles, " times ", pool.resources, ". Lower either."));
+    }
+    return kContextSize + (pool.resources * kFeatures);
+}
+
+ResourceView::ResourceView(const MacConfig& config, const Mobility& mobility,
+                           const SidelinkMac& mac, const Awareness& awareness)
+    : m_pool(config.pool),
+      m_mobility(mobility),
+      m_mac(mac),
+      m_awareness(awareness),
+      m_noiseMw(config.medium.MakeDecoder().noiseMw * static_cast<float>(m_pool.narrowest)),
+      m_sensed(static_cast<size_t>(mobility.Count()) * m_pool.resources),
+      m_tenures(mobility.Count()) {}
+
+void ResourceView::EndStep() {
+    std::vector<Placement> places;
+    for (int resource = 0; resource < m_pool.resources; ++resource) {
+        places.push_back(m_pool.Next(resource, m_mac.Now() - m_pool.periodSlots));
+    }
+    for (int id = 0; id < m_mobility.Count(); ++id) {
+        if (!m_mobility.Vehicles()[id].Present()) {
+            continue;
+        }
+        const int slot = m_pool.SlotOf(m_mac.Resources()[id]);
+        m_tenures[id] = {slot, slot == m_tenures[id].slot ? m_tenures[id].steps + 1 : 1};
+        Sensed* sensed = &m_sensed[static_cast<size_t>(id) * m_pool.resources];
+        for (const Placement place : places) {
+            if (const float heard = m_mac.Energy().Heard(id, place, m_pool.narrowest);
+                std::isfinite(heard)) {
+                sensed->latest = Level(heard / m_noiseMw, kSpanDb);
+                sensed->smoothed += kSmoothing * (sensed->latest - sensed->smoothed);
+            }
+            ++sensed;
+        }
+    }
+}
+
+void ResourceView::Write(int vehicle, std::span<float> observation) const {
+    const int own = m_mac.Resources()[vehicle];
+    const auto held = static_cast<float>(m_tenures[vehicle].steps);
+    observation[kHeld] = Saturated(held, 10);
+    observation[kFresh] = held == 1 ? 1 : 0;
+    const Sensed* sensed = &m_sensed[static_cast<size_t>(vehicle) * m_pool.resources];
+    for (int first = 0; first < m_pool.resources; first += m_pool.positions) {
+        const int end = std::min(first + m_pool.positions, m_pool.resources);
+        const float loudest =
+            std::ranges::max(std::span(sensed + first, sensed + end), {}, &Sensed::latest).latest;
+        for (int resource = first; resource < end; ++resource) {
+            float* features = FeaturesOf(observation, resource);
+            // So the odds of moving do not grow with the pool.
+            features[kPrior] = resource == own ? 1 : 1 / static_cast<float>(m_pool.resources);
+            features[kOwn] = resource == own ? 1 : 0;
+            features[kOwnSlot] = first <= own && own < end ? 1 : 0;
+            features[kLatest] = sensed[resource].latest;
+            features[kSmoothed] = sensed[resource].smoothed;
+            features[kSlotLatest] = loudest;
+        }
+    }
+    WriteNeighbours(vehicle, observation);
+}
+
+void ResourceView::WriteNeighbours(int vehicle, std::span<float> observation) const {
+    const Vehicle& self = m_mobility.Vehicles()[vehicle];
+    const int ownSlot = m_pool.SlotOf(m_mac.Resources()[vehicle]);
+    float crowd = 0;
+    for (const Neighbour& entry : m_awareness.Table(vehicle)) {
+        if (entry.stamp < m_awareness.Oldest()) {
+            continue;
+        }
+        const int age = m_awareness.Step() - entry.stamp;  // 1 if it was heard in the last step
+        const double seconds = age * m_pool.PeriodSeconds();
+        const Offset now = m_mobility.GetSurface().Between(
+            self, {entry.x + (entry.vx * seconds), entry.y + (entry.vy * seconds)});
+        const float nearness = Nearness(now);
+        crowd += nearness >= 0.5F ? 1 : 0;
+        if (age > 1) {  // it may have come into this vehicle's slot, where it cannot be heard
+            Raise(observation[age == 2 ? kMissedOnce : kMissedMore], nearness);
+        }
+        if (entry.resource == kNoResource ||
+            (age > kTrustedSteps && m_pool.SlotOf(entry.resource) != ownSlot)) {
+            continue;
+        }
+        const float soon = Nearness({now.x + ((entry.vx - self.vx) * kSoonSeconds),
+                                     now.y + ((entry.vy - self.vy) * kSoonSeconds)});
+        const int first = entry.resource - m_pool.SubchannelOf(entry.resource);
+        for (int at = first; at < std::min(first + m_pool.positions, m_pool.resources); ++at) {
+            float* features = FeaturesOf(observation, at);
+            Raise(features[kNearness],
+                  std::abs(at - entry.resource) < m_pool.narrowest ? nearness : 0);
+            Raise(features[kSlotNearness], nearness);
+            Raise(features[kSlotNearnessSoon], soon);
+        }
+    }
+    observation[kCrowd] = Saturated(crowd, 20);
+}
+
+}  // namespace v2xgym
