@@ -4,7 +4,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Protocol
 
 from pydantic import BaseModel, Discriminator, Tag
 
+from v2xgym.agents.policy import Policy
 from v2xgym.agents.qlearning import config as deep
+from v2xgym.agents.ranking import presets as ranking
+from v2xgym.agents.ranking.config import RankingConfig
 from v2xgym.agents.schedule import Shape
 from v2xgym.agents.tabular import config as tabular
 from v2xgym.bridge.interface import Value
@@ -12,21 +15,29 @@ from v2xgym.bridge.settings import require_known
 from v2xgym.errors import InputError
 
 if TYPE_CHECKING:
-    from v2xgym.agents.learner import Learner
+    from v2xgym.agents.learner import Learner, Values
+
+
+_OWN_SETTINGS = {"tables": "tabular", "teacher": "ranking"}
 
 
 def _kind(settings: object) -> str:
     names = type(settings).model_fields if isinstance(settings, BaseModel) else settings
-    return "tabular" if isinstance(names, dict) and "tables" in names else "deep"
+    found = (
+        kind for own, kind in _OWN_SETTINGS.items() if isinstance(names, dict) and own in names
+    )
+    return next(found, "deep")
 
 
 AnyConfig = Annotated[
-    Annotated[deep.Config, Tag("deep")] | Annotated[tabular.TableConfig, Tag("tabular")],
+    Annotated[deep.Config, Tag("deep")]
+    | Annotated[tabular.TableConfig, Tag("tabular")]
+    | Annotated[RankingConfig, Tag("ranking")],
     Discriminator(_kind),
 ]
 """Any learner's settings, also as a field that is read from JSON."""
 
-PRESETS: dict[str, tuple[str, AnyConfig]] = {**deep.PRESETS, **tabular.PRESETS}
+PRESETS: dict[str, tuple[str, AnyConfig]] = {**deep.PRESETS, **tabular.PRESETS, **ranking.PRESETS}
 """By name, a description and the settings."""
 
 
@@ -46,10 +57,13 @@ def preset(name: str) -> AnyConfig:
 
 def new_learner(config: AnyConfig, task: Task, seed: int, device: str) -> "Learner[Any]":
     from v2xgym.agents.qlearning.learner import DeepLearner
+    from v2xgym.agents.ranking.learner import RankingLearner
     from v2xgym.agents.tabular.learner import TableLearner
 
     if isinstance(config, deep.Config):
         return DeepLearner(config, task, seed, device)
+    if isinstance(config, RankingConfig):
+        return RankingLearner(config, task, seed, device)
     vehicles = task.settings.get("vehicles")
     suitable = task.scenario == tabular.SCENARIO and "custom_observation" not in task.settings
     if not (suitable and isinstance(vehicles, int) and vehicles > 0):
@@ -58,3 +72,13 @@ def new_learner(config: AnyConfig, task: Task, seed: int, device: str) -> "Learn
             "scenario's own observation. Choose another; see `v2xgym list`."
         )
     return TableLearner(config, task, vehicles, seed)
+
+
+def policy_of(config: AnyConfig, values: "Values", name: str) -> Policy:
+    """One replica's trained values as a policy. `name` is what messages call it."""
+    from v2xgym.agents import deployed
+    from v2xgym.agents.ranking import network, policy
+
+    if isinstance(config, RankingConfig) and isinstance(values, network.Ranker):
+        return policy.deploy(values, config, name)
+    return deployed.deploy(values, config.deployed_epsilon, name)

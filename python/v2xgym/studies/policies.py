@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from v2xgym.agents.imported import import_policy
 from v2xgym.agents.policy import Policy
+from v2xgym.agents.pretrained import pretrained_for
 from v2xgym.agents.rules import rules_for
 from v2xgym.bridge.interface import Value
 from v2xgym.bridge.settings import require_known
@@ -32,7 +33,7 @@ class Candidate:
 class Source:
     """A policy, and what a saved one knows of its training."""
 
-    kind: Literal["rule", "run", "onnx", "callable"]
+    kind: Literal["rule", "pretrained", "run", "onnx", "callable"]
     policy: Policy
     scenario: str
     trained_with: Mapping[str, Value] | None = None
@@ -48,25 +49,22 @@ def find_candidate(name: str, scenario: str | None, settings: Mapping[str, str])
 
 
 def find_source(name: str, scenario: str | None) -> Source:
-    """`name` is a rule of the scenario, else an ONNX file, a run folder or `module:callable`."""
+    """`name` is a rule or a shipped policy, else an ONNX file, a run folder or a callable."""
     if scenario is not None:
         describe(scenario)  # a misspelt scenario would pass for a misspelt rule
         if name in rules_for(scenario):
             return Source("rule", rules_for(scenario)[name], scenario)
+        if folder := pretrained_for(scenario).get(name):
+            return _from_folder("pretrained", folder)
     if name.lower().endswith(".onnx"):
         return _checked(name, _from_onnx(name, scenario), scenario)
     if os.path.lexists(name) or ("/" in name and ".py:" not in name):
-        from v2xgym.studies.run_folder import RunFolder  # imports torch
-
-        run = RunFolder(Path(name))
-        manifest = run.manifest
-        source = Source("run", run.policy(), manifest.scenario, manifest.given_settings, run)
-        return _checked(name, source, scenario)
+        return _checked(name, _from_folder("run", Path(name)), scenario)
     if scenario is None:
         raise SettingError(f"{name!r} is not a run folder, so name its scenario with --scenario.")
     if ":" not in name:
         try:
-            require_known("policy", name, rules_for(scenario))
+            require_known("policy", name, [*rules_for(scenario), *pretrained_for(scenario)])
         except SettingError as error:
             others = "A run folder, an .onnx file or module:callable also works."
             raise SettingError(f"{error} {others}") from error
@@ -86,6 +84,15 @@ def overridden(settings: Mapping[str, Value], changes: Mapping[str, Value]) -> d
         if 0 < len(spare) < len(_ROAD_SIZE):
             del kept[spare[0]]
     return kept | dict(changes)
+
+
+def _from_folder(kind: Literal["pretrained", "run"], folder: Path) -> Source:
+    from v2xgym.agents.kinds import policy_of
+    from v2xgym.studies.run_folder import RunFolder  # imports torch
+
+    run = RunFolder(folder)
+    policy = policy_of(run.manifest.learner, run.values().keep(0), f"The policy in {folder}")
+    return Source(kind, policy, run.manifest.scenario, run.manifest.given_settings, run)
 
 
 def _from_onnx(name: str, scenario: str | None) -> Source:

@@ -1,0 +1,182 @@
+import types
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from v2xgym import SettingError
+from v2xgym.agents.learner import Outcome, torch_threads
+from v2xgym.agents.ranking import teachers
+from v2xgym.agents.ranking.config import ON_POLICY
+from v2xgym.agents.ranking.journey import Journey, advantages
+from v2xgym.agents.ranking.learner import RankingLearner
+from v2xgym.agents.ranking.network import Ranker
+from v2xgym.agents.ranking.policy import choose, deploy
+
+TINY = ON_POLICY.changed(
+    {"observation": "any", "features": 3, "worlds": 32, "steps": 240, "horizon": 8, "width": 16}
+    | {"updates": 8, "batch_size": 128, "learning_rate": 0.02}
+)
+
+
+@pytest.fixture(autouse=True)
+def _one_thread():
+    with torch_threads(1):
+        yield
+
+
+def task(options, agents=1, features=3, scenario="shop"):
+    return types.SimpleNamespace(
+        scenario=scenario,
+        settings={},
+        agents=agents,
+        actions=options,
+        observation_size=1 + options * features,
+    )
+
+
+def shop(generator, shape, options):
+    """The context says which of an option's two prices is due. The first is always available."""
+    context = generator.integers(2, size=(*shape, 1))
+    goods = generator.random((*shape, options, 3))
+    goods[..., 0] = goods[..., 0] < 0.7
+    goods[..., 0, 0] = 1
+    return np.concatenate([context, goods.reshape(*shape, -1)], axis=-1).astype(np.float32)
+
+
+def prices(observations):
+    """Unavailable options are the cheapest, to tempt whatever ignores the mask."""
+    goods = observations[..., 1:].reshape(*observations.shape[:2], -1, 3)
+    due = np.where(observations[..., :1] > 0, goods[..., 1], goods[..., 2])
+    return np.where(goods[..., 0] > 0, due, -5)
+
+
+def paid(observations, actions):
+    return np.take_along_axis(prices(observations), actions[..., None], 2)[..., 0]
+
+
+def play_shop(config, delay=0, agents=1):
+    generator, shape = np.random.default_rng(0), (config.worlds, agents)
+    learner, observations = RankingLearner(config, task(4, agents), 0), shop(generator, shape, 4)
+    learner.begin(observations)
+    history = []
+    for step in range(config.steps):
+        actions, _ = learner.act(step)
+        acted = generator.random(shape) < (0.7 if agents > 1 else 1)
+        history.append(-100 * paid(observations, actions))
+        rewards, earned = np.where(acted, history[-1], 1e6), None
+        if delay:
+            rewards = np.zeros(shape)
+            earned = (
+                [[(step - delay, r[0])] for r in history[step - delay]] if step >= delay else []
+            )
+            earned = earned or [[]] * config.worlds
+        info = {"before": observations}
+        observations = shop(generator, shape, 4)
+        outcome = Outcome(observations, rewards, acted, np.ones(shape, bool), earned, info)
+        learner.learn(step, learner.follow(step, actions, outcome))
+    return learner
+
+
+@pytest.fixture
+def _shop_teachers(monkeypatch):
+    ahead = teachers.Teacher(["shop"], lambda settings, observations, info: prices(observations))
+    behind = teachers.Teacher(["shop"], lambda _, __, info: prices(info["before"]), hindsight=True)
+    monkeypatch.setitem(teachers.TEACHERS, "ahead", ahead)
+    monkeypatch.setitem(teachers.TEACHERS, "behind", behind)
+
+
+@pytest.mark.usefixtures("_shop_teachers")
+@pytest.mark.parametrize(
+    ("changes", "world"),
+    [
+        ({"teacher": "ahead", "ppo_weight": 0, "imitation": "choice"}, {}),
+        ({"teacher": "behind", "ppo_weight": 0}, {"agents": 2}),
+        ({"discount": 0}, {"agents": 2}),
+        ({"discount": 0}, {"delay": 3}),
+    ],
+    ids=["choices", "costs", "ppo-with-absences", "ppo-with-late-rewards"],
+)
+def test_it_finds_the_cheapest_option_among_more_than_it_was_trained_on(changes, world):
+    config = TINY.changed(changes)
+    policy = deploy(play_shop(config, **world).online, config, "It")
+    observations = shop(np.random.default_rng(1), (100, 5), 9)
+    actions = policy.start(task(9, agents=5), range(100))(observations, {})
+    costs = prices(observations)
+    assert paid(observations, actions).min() >= 0
+    regret = paid(observations, actions) - np.where(costs < 0, 1, costs).min(axis=2)
+    assert regret.mean() < 0.02  # 0.36 at random
+
+
+def test_ppo_gives_up_a_reward_now_for_a_larger_one_later():
+    """Option 0 pays 1 at once. Option 1 pays nothing, but sets the context, which then pays 3."""
+    config = TINY.changed({"features": 2, "steps": 120})
+    learner, everyone = RankingLearner(config, task(2, features=2), 0), np.ones((32, 1), bool)
+    observations = np.tile(np.float32([0, 1, 0, 1, 1]), (32, 1, 1))
+    learner.begin(observations)
+    for step in range(config.steps):
+        actions, _ = learner.act(step)
+        rewards = 3.0 * observations[..., 0] + (actions == 0)
+        observations = observations.copy()
+        observations[..., 0] = actions
+        outcome = Outcome(observations, rewards, everyone, everyone)
+        learner.learn(step, learner.follow(step, actions, outcome))
+    assert rewards.mean() > 2.9
+
+
+def test_advantages_skip_absences_and_stop_at_an_episodes_end():
+    journey, shown = Journey(1), np.zeros((1, 2, 1), np.float32)
+    acted = np.array([[[1, 1]], [[0, 1]], [[1, 1]], [[1, 1]]], bool)
+    continues = np.array([[[0, 1]], [[1, 1]], [[0, 0]], [[1, 0]]], bool)
+    for step in range(4):
+        outcome = Outcome(shown, np.ones((1, 2)), acted[step], continues[step])
+        journey.add(shown, np.zeros((1, 2), int), outcome, None, np.zeros(1, bool))
+        if step == 2:
+            journey.restart(np.ones(1, bool))
+    values = np.full((4, 1, 2), 2.0)
+    found = advantages(journey.take(True), values / 2, values, 5 * values, 0.5, 1)[:, 0]
+    # Up to the termination they are the discounted rewards, less the value 2.
+    assert found[[0, 2], 0].tolist() == [1.5 - 2, 1 - 2]
+    assert found[:3, 1].tolist() == [1.75 - 2, 1.5 - 2, 1 - 2]
+    assert found[3].tolist() == [1 + 0.5 * 10 - 2, 1 + 0.5 * 2 - 2]
+
+
+@settings(derandomize=True, deadline=None, max_examples=20)
+@given(st.permutations(range(6)), st.integers(0, 1000))
+def test_scores_follow_their_options_and_ignore_unavailable_ones(order, seed):
+    ranker = Ranker(1 + 6 * 3, 6, 3, 8, seed)
+    rows = torch.from_numpy(shop(np.random.default_rng(seed), (4,), 6))
+    context, options = ranker.split(rows)
+    options = torch.cat([options[:, order], torch.tensor([0.0, 7, 7]).expand(4, 1, 3)], dim=1)
+    moved = ranker.logits(torch.cat([context, options.flatten(1)], dim=1))
+    torch.testing.assert_close(moved[:, :6], ranker.logits(rows)[:, order])
+
+
+@pytest.mark.parametrize(
+    ("epsilon", "sampled", "shares"),
+    [(0, True, [0, 0.2, 0.8, 0]), (0, False, [0, 0, 1, 0]), (0.5, False, [0, 0.25, 0.75, 0])],
+)
+def test_draws_have_the_stated_chances(epsilon, sampled, shares):
+    logits = torch.tensor([-1e9, 0, np.log(4), -1e9]).expand(1000, 4)
+    chosen = choose(logits, np.arange(1000) / 1000, epsilon, sampled)
+    assert np.bincount(chosen, minlength=4) / 1000 == pytest.approx(shares, abs=0.002)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"observation": "options"}, "--set observation=options"),
+        ({"features": 4}, "cannot hold"),
+        ({"teacher": "hindsight"}, "not for shop"),
+        ({"teacher": "hindsite"}, "hindsight"),
+        ({"ppo_weight": 0}, "Nothing would be learned"),
+        ({"steps": 7}, "Nothing would be learned"),
+        ({"horizon": 7}, "multiple of horizon"),
+        ({"worlds": 65_536, "horizon": 256, "steps": 256, "width": 1024}, "GiB"),
+    ],
+)
+def test_unsuitable_settings_are_explained(changes, message):
+    with pytest.raises(SettingError, match=message):
+        RankingLearner(TINY.changed(changes), task(4), 0)
