@@ -52,7 +52,7 @@ def draw(axes, title, line, points, difference):
     axes.plot(*line[1:], color="#0072b2", label=line[0])
     axes.plot(*points[1:], "o", color="#d55e00", markersize=3, label=points[0])
     axes.set(xlim=(0, max(points[1])), ylim=(0, 1.02))
-    axes.set_title(f"{title}\nmean difference {difference:.4f}", size=9)
+    axes.set_title(f"{title}\nmean difference {difference:.4f}", size=8)
     axes.grid(color="#e8ebef")
     print(f"{title}: {difference:.4f}", flush=True)
 
