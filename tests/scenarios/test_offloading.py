@@ -151,6 +151,22 @@ def test_corner_cases_have_defined_results(phy):
     assert info["metrics"]["mean_completion_s"] is None
 
 
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"tasks": 10**6, "workload_gcycles": 100}, "could need"),
+        ({"server_ghz": 0.001, "workload_gcycles": 10}, "could need"),
+        ({"phy": "full", "tasks": 10**5}, "within timeout_s"),
+        ({"phy": "full", "vehicles": 3000}, "up to 2000 vehicles"),
+        ({"link": "lte"}, "one of nr, 802.11p"),
+        ({"tasks": 3, "warmup_steps": 3}, "nothing is measured"),
+    ],
+)
+def test_impossible_settings_are_refused(given, message):
+    with pytest.raises(v2xgym.SettingError, match=message):
+        v2xgym.describe("offloading", **given)
+
+
 def test_fewer_steps_mean_fewer_tasks_and_none_is_left_unfinished():
     info, rows = offload_all(episode_steps=7)
     assert sorted(row[0] for row in rows) == list(range(7))

@@ -1,13 +1,46 @@
 #include "scenarios/offloading/edge.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
+#include "core/errors.h"
 #include "radio/access/events.h"
 #include "radio/access/records.h"
 
 namespace v2xgym {
 namespace {
+
+constexpr double kMaxBacklogSeconds = 1e5;
+/// At `full` every bit that waits is part of a packet in memory.
+constexpr double kMaxWaitingMbit = 20'000;
+
+/// Refuses a load that would take all but for ever to work off, or too much memory.
+void RequireBearable(const Edge::Config& config) {
+    const Workload& load = config.workload;
+    const double eachVehicle =
+        std::ceil(1.0 * load.tasks / config.road.vehicles) / config.vehicleGhz;
+    const double eachServer =
+        std::min(load.tasks, config.roadside.serverPlaces) / config.roadside.serverGhz;
+    if (const double seconds = load.meanGcycles * std::max(eachVehicle, eachServer);
+        seconds > load.seconds + kMaxBacklogSeconds) {
+        throw SettingError(Text("A vehicle or server could need ", seconds,
+                                " s for its tasks; the limit is ", kMaxBacklogSeconds,
+                                " s beyond duration_s. Lower tasks or workload_gcycles, or raise "
+                                "vehicle_ghz or server_ghz."));
+    }
+    if (config.fidelity != Fidelity::kFull) {
+        return;
+    }
+    config.roadside.plan.RequireRoomAtFull(config.road.vehicles);
+    const double mbit = load.tasks * std::min(1.0, config.timeoutSeconds / load.seconds) *
+                        (load.meanMbit + (8e-6 * config.resultBytes));
+    if (mbit > kMaxWaitingMbit) {
+        throw SettingError(Text("At phy=full up to ", kMaxWaitingMbit,
+                                " Mbit can be offered within timeout_s, not ", mbit,
+                                ". Lower tasks, input_mbit or timeout_s, or use phy=fast."));
+    }
+}
 
 double Now() {
     return ToSeconds(NowNs());
@@ -33,9 +66,7 @@ Edge::Config::Config(Settings& settings, Interface& interface)
                                    "An upload or result that takes longer is given up")),
       qos(interface, "uploads"),
       packets(AddPacketTable(interface, "upload and result")) {
-    if (fidelity == Fidelity::kFull) {
-        roadside.plan.RequireRoomAtFull(road.vehicles);
-    }
+    RequireBearable(*this);
 }
 
 Edge::Edge(const Config& config, const Episode& episode, Finished finished)

@@ -47,8 +47,8 @@ class Edge {
     Edge(const Config& config, const Episode& episode, Finished finished);
 
     [[nodiscard]] std::span<const Task> Tasks() const { return m_tasks; }
-    [[nodiscard]] Forecast Foresee(int task) const;
-    void Start(int task, bool offload);
+    [[nodiscard]] Forecast Foresee(int index) const;
+    void Start(int index, bool offload);
 
     /// Seconds until a server has done all that it has accepted.
     [[nodiscard]] double ServerBacklog(int unit) const;
@@ -65,8 +65,8 @@ class Edge {
     };
 
     void Move();
-    void RunLocally(int task, Fate fate);
-    void RunOnServer(int task, double earliest);
+    void RunLocally(int index, Fate fate);
+    void RunOnServer(int index, double earliest);
     void Conclude(const Message& message, bool arrived);
     [[nodiscard]] double ServerSeconds(const Task& task) const {
         return task.gcycles / m_config.roadside.serverGhz;

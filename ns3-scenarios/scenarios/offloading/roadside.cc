@@ -37,7 +37,7 @@ int CellOf(double position, double size, int count) {
 
 }  // namespace
 
-Roadside::Grid::Grid(int units, const Offset& extent) : columns(units), rows(1), cell{} {
+Roadside::Grid::Grid(int units, const Offset& extent) : columns(units) {
     const auto reach = [&](int byRows) {
         return Offset{extent.x * byRows / units, extent.y / byRows}.Length();
     };

@@ -12,8 +12,8 @@ struct Roadside {
         Grid(int units, const Offset& extent);
 
         int columns;
-        int rows;
-        Offset cell;
+        int rows = 1;
+        Offset cell{};
     };
 
     Roadside(Settings& settings, const Road& road);

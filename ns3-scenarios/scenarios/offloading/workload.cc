@@ -56,7 +56,7 @@ std::vector<Task> Workload::Draw(const Road& road, const Roadside& roadside, uin
         task.bits = 8 * std::round(1e6 / 8 * meanMbit * random.Uniform(2.0 / 3, 4.0 / 3));
         task.gcycles = meanGcycles * random.Uniform(0.8, 1.2);
     }
-    std::ranges::stable_sort(drawn, {}, &Task::release);
+    std::ranges::sort(drawn, {}, &Task::release);
 
     const std::unique_ptr<Mobility> mobility = road.Build(seed);
     const Site hotSpot = random.Pick(roadside.plan.sites);

@@ -26,7 +26,7 @@ std::optional<std::string> Stage::PcapPath(int site, const std::string& link) co
     if (folder == nullptr || *folder == '\0') {
         return std::nullopt;
     }
-    const std::string path = Text(folder, "/seed-", seed, "-site-", site, "-", link, ".pcap");
+    std::string path = Text(folder, "/seed-", seed, "-site-", site, "-", link, ".pcap");
     if (!std::ofstream(path)) {  // ns-3 would abort
         throw SettingError(Text("Cannot write ", path, ". Check V2XGYM_PCAP_DIR."));
     }

@@ -26,10 +26,12 @@ class SiteLoss : public ns3::PropagationLossModel {
     SiteLoss(const AccessPlan& plan, Technology technology, uint64_t seed)
         : m_plan(plan), m_radio(RadioOf(technology)), m_seed(seed) {}
 
+  protected:
+    int64_t DoAssignStreams(int64_t /*stream*/) override { return 0; }
+
   private:
     double DoCalcRxPower(double dbm, ns3::Ptr<ns3::MobilityModel> a,
                          ns3::Ptr<ns3::MobilityModel> b) const override;
-    int64_t DoAssignStreams(int64_t /*stream*/) override { return 0; }
 
     const AccessPlan& m_plan;
     const Radio& m_radio;

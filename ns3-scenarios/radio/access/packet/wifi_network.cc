@@ -111,7 +111,8 @@ class WifiNetwork : public Network {
         queue->SetMaxSize(ns3::QueueSize("1000000000p"));
         queue->SetMaxDelay(ns3::Days(1));
         const auto resend = [this, sender = ns3::PeekPointer(device)](
-                                ns3::WifiMacDropReason reason, Ptr<const ns3::WifiMpdu> frame) {
+                                ns3::WifiMacDropReason reason,
+                                const Ptr<const ns3::WifiMpdu>& frame) {
             if (reason == ns3::WIFI_MAC_DROP_REACHED_RETRY_LIMIT) {
                 After(0, [this, sender, frame] { Resend(*sender, *frame); });
             }

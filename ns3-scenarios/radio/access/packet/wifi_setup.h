@@ -16,7 +16,7 @@ struct WifiSetup {
     /// Where a radio waits while it is not in use.
     static constexpr int kIdleChannel = -1;
 
-    WifiSetup(Technology technology, const ns3::Ptr<ns3::PropagationLossModel>& loss);
+    WifiSetup(Technology chosen, const ns3::Ptr<ns3::PropagationLossModel>& loss);
 
     /// `channel` counts from 0 to WifiFormat::kChannels.
     [[nodiscard]] ns3::WifiPhy::ChannelTuple Channel(int channel) const;

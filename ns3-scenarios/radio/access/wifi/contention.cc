@@ -165,7 +165,7 @@ void Contention::TakeTurns(int64_t now) {
     Await();
 }
 
-bool Contention::Tidy(Station& station, int64_t now) {
+bool Contention::Tidy(Station& station, int64_t now) const {
     while (!m_plan.reliable && !station.queue.empty() &&
            now - station.queue.front().sinceNs > WifiFormat::kQueueLifetimeNs) {
         station.queue.pop_front();

@@ -69,8 +69,8 @@ class Contention {
     /// Makes sure that an event is due when the first contender's turn comes.
     void Await();
     void TakeTurns(int64_t now);
-    /// Drops what has waited too long or has no receiver left. Returns whether anything remains.
-    bool Tidy(Station& station, int64_t now);
+    /// Drops what has waited too long. Returns whether anything remains.
+    bool Tidy(Station& station, int64_t now) const;
     void Start(Station& sender, int64_t now);
     void Occupy(const Frame& frame);
     void Finish(Station& sender, const Frame& frame, int rate);

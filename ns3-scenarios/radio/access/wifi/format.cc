@@ -27,7 +27,8 @@ constexpr int kServiceAndTailBits = 22;
 struct ErrorModel {
     ErrorModel() {
         for (int rate = 0; rate < kRates; ++rate) {
-            vectors.at(rate).SetMode(ns3::OfdmPhy::GetOfdmRate(250'000U * kBitsPerSymbol.at(rate)));
+            vectors.at(rate).SetMode(
+                ns3::OfdmPhy::GetOfdmRate(uint64_t{250'000} * kBitsPerSymbol.at(rate)));
             vectors.at(rate).SetNss(1);
             leastSnrDb.at(rate) = ToDb(model->CalculateSnr(vectors.at(rate), 1e-6));
             clearSinr.at(rate) = FromDb(leastSnrDb.at(rate) + 3);
