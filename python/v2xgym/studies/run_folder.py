@@ -15,8 +15,8 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from safetensors import SafetensorError, safe_open
 from torch import Size, Tensor, nn
 
-from v2xgym.agents.deployed import Single, deploy
-from v2xgym.agents.kinds import AnyConfig, new_learner
+from v2xgym.agents.deployed import Single
+from v2xgym.agents.kinds import AnyConfig, new_learner, policy_of
 from v2xgym.agents.learner import Learner, Values
 from v2xgym.agents.policy import Policy
 from v2xgym.bridge.interface import Value
@@ -135,7 +135,7 @@ class RunFolder:
 
     def policy(self, replica: int = 0) -> Policy:
         name = f"The policy in {self.path}"
-        return deploy(self.values().keep(replica), self.manifest.deployed_epsilon, name)
+        return policy_of(self.manifest.learner, self.values().keep(replica), name)
 
     def module(self, replica: int = 0) -> nn.Module:
         """From float32 windows [batch, history, observation_size] to values [batch, actions]."""

@@ -53,7 +53,7 @@ def _jobs(budget: str) -> list[Job]:
         if not given:
             tests[UNEXPLORING] = Test(episodes=tests[IDEAL].episodes)
         if name in ("mqsm", "mcas"):
-            tests |= fidelity_tests(1, duration_s=2 if budget == "quick" else 3)
+            tests |= fidelity_tests(1, duration_s=1 if budget == "quick" else 3)
         return Job(
             name=name,
             scenario=SCENARIO,
