@@ -80,7 +80,9 @@ Edge::Edge(const Config& config, const Episode& episode, Finished finished)
       m_uplinkFreeAt(config.road.vehicles),
       m_uploads(config.road.vehicles),
       m_idealUploads(config.roadside.Units()),
-      m_servers(config.roadside.Units()) {
+      m_servers(config.roadside.Units()),
+      m_jobs(m_tasks.size()),
+      m_caches(config.roadside.Units(), config.roadside.cachePlaces, config.workload.contents) {
     m_tasks.resize(std::min<size_t>(m_tasks.size(), episode.steps));
     if (config.fidelity != Fidelity::kIdeal) {
         m_transfers = std::make_unique<Transfers>(
@@ -109,42 +111,69 @@ Forecast Edge::Foresee(int index) const {
     Forecast forecast{};
     forecast.processorBacklog = std::max(0.0, m_processorFreeAt[task.vehicle] - now);
     forecast.uplinkBacklog = std::max(0.0, m_uplinkFreeAt[task.vehicle] - now);
-    forecast.local = forecast.edge =
-        forecast.processorBacklog + (task.gcycles / m_config.vehicleGhz);
-    if (task.unit == kNoSite) {
-        return forecast;
-    }
-    forecast.rate = m_transfers ? m_transfers->UploadRate(task.vehicle) : task.rate;
-    forecast.accepted =
-        forecast.rate > 0 && m_servers[task.unit].unfinished < m_config.roadside.serverPlaces;
-    if (forecast.accepted) {
-        const double uploaded = forecast.uplinkBacklog + (task.bits / forecast.rate);
-        const double wires = m_transfers ? 2 * ToSeconds(m_config.roadside.plan.backhaulNs) : 0;
-        forecast.edge = std::max(uploaded, ServerBacklog(task.unit)) + ServerSeconds(task) + wires;
+    forecast.local = forecast.processorBacklog + (task.gcycles / m_config.vehicleGhz);
+    forecast.offers.resize(m_config.roadside.choices, {.seconds = forecast.local});
+    if (task.unit != kNoSite) {
+        forecast.rate = m_transfers ? m_transfers->UploadRate(task.vehicle) : task.rate;
+        std::ranges::transform(m_config.roadside.nearest[task.unit], forecast.offers.begin(),
+                               [&](int server) { return OfferOf(server, task, forecast); });
     }
     return forecast;
 }
 
-void Edge::Start(int index, bool offload) {
-    const Forecast forecast = Foresee(index);
-    if (!offload || !forecast.accepted) {
-        RunLocally(index, offload ? Fate::kRerun : Fate::kLocal);
-        return;
+Offer Edge::OfferOf(int server, const Task& task, const Forecast& forecast) const {
+    const Roadside& roadside = m_config.roadside;
+    if (forecast.rate == 0 || m_servers[server].unfinished >= roadside.serverPlaces) {
+        return {.seconds = forecast.local};
     }
+    const bool cached = m_caches.Holds(server, task.content);
+    const double bits =
+        cached ? 8 * std::ceil(task.bits / 8 * (1 - m_config.workload.contentShare)) : task.bits;
+    const double relay = roadside.RelaySeconds(task.unit, server, bits);
+    const double arrived = forecast.uplinkBacklog + (bits / forecast.rate) + relay;
+    const double wires = m_transfers ? 2 * ToSeconds(roadside.plan.backhaulNs) : 0;
+    double seconds = std::max(arrived, ServerBacklog(server)) + ServerSeconds(task) + wires +
+                     roadside.RelaySeconds(server, task.unit, 0);
+    if (const double deadline = m_config.workload.deadline; deadline > 0 && seconds > deadline) {
+        seconds = forecast.local + std::max(0.0, deadline - forecast.processorBacklog);
+    }
+    return {server, true, cached, bits, relay, seconds};
+}
+
+void Edge::Start(int index, const Forecast& forecast, int option) {
+    m_caches.CountRequest(m_tasks[index].content);
+    if (option > 0 && forecast.offers[option - 1].accepted) {
+        Offload(index, forecast, forecast.offers[option - 1]);
+    } else {
+        RunLocally(index, option > 0 ? Fate::kRerun : Fate::kLocal);
+    }
+}
+
+void Edge::Offload(int index, const Forecast& forecast, const Offer& offer) {
     const Task& task = m_tasks[index];
-    const double uploadedAt = Now() + forecast.uplinkBacklog + (task.bits / forecast.rate);
+    m_jobs[index] = {offer.server, offer.relay, true};
+    if (offer.cached) {
+        m_caches.Use(offer.server, task.content);
+    }
+    if (m_config.workload.deadline > 0) {
+        At(Now() + m_config.workload.deadline, [this, index] { Settle(index, false); });
+    }
+    const double uploadedAt = Now() + forecast.uplinkBacklog + (offer.bits / forecast.rate);
     m_uplinkFreeAt[task.vehicle] = uploadedAt;
-    ++m_servers[task.unit].unfinished;
+    ++m_servers[offer.server].unfinished;
     if (m_transfers) {
         ++m_uploads[task.vehicle];
-        m_servers[task.unit].promised += ServerSeconds(task);
-        m_transfers->Send({task.vehicle, kUp, static_cast<int32_t>(task.bits / 8), index});
+        m_servers[offer.server].promised += ServerSeconds(task);
+        m_transfers->Send({task.vehicle, kUp, static_cast<int32_t>(offer.bits / 8), index});
         return;
     }
     // The study's servers reserve their time in the order of the decisions.
     ++m_idealUploads[task.unit];
-    At(uploadedAt, [this, unit = task.unit] { --m_idealUploads[unit]; });
-    RunOnServer(index, uploadedAt);
+    At(uploadedAt, [this, &task, server = offer.server] {
+        --m_idealUploads[task.unit];
+        m_caches.Use(server, task.content);
+    });
+    RunOnServer(index, uploadedAt + offer.relay);
 }
 
 void Edge::RunLocally(int index, Fate fate) {
@@ -156,36 +185,54 @@ void Edge::RunLocally(int index, Fate fate) {
 
 void Edge::RunOnServer(int index, double earliest) {
     const Task& task = m_tasks[index];
-    Server& server = m_servers[task.unit];
+    const int unit = m_jobs[index].server;
+    Server& server = m_servers[unit];
     server.freeAt = std::max(server.freeAt, earliest) + ServerSeconds(task);
-    At(server.freeAt, [this, index, &task, &server] {
-        --server.unfinished;
-        if (m_transfers) {
-            m_transfers->Send({task.vehicle, kDown, m_config.resultBytes, index});
-        } else {
-            m_finished(index, Fate::kOffloaded);
-        }
-    });
+    At(server.freeAt, [&server] { --server.unfinished; });
+    At(server.freeAt + m_config.roadside.RelaySeconds(unit, task.unit, 0),
+       [this, index] { Return(index); });
+}
+
+void Edge::Return(int index) {
+    if (m_transfers && m_jobs[index].awaited) {
+        m_transfers->Send({m_tasks[index].vehicle, kDown, m_config.resultBytes, index});
+    } else {
+        Settle(index, true);
+    }
 }
 
 void Edge::Conclude(const Message& message, bool arrived) {
     const auto index = static_cast<int>(message.label);
-    const Task& task = m_tasks[index];
     RecordPacket(m_packets, message, arrived);
-    if (message.direction == kUp) {
-        const int64_t delayNs = NowNs() - message.sentNs;
-        m_meter.AddTime(task.vehicle, ToSeconds(delayNs));
-        m_servers[task.unit].promised -= ServerSeconds(task);
-        if (--m_uploads[task.vehicle] == 0) {
-            m_uplinkFreeAt[task.vehicle] = Now();
-        }
-        if (arrived) {
-            m_meter.AddDelivery(message, delayNs);
-            RunOnServer(index, Now());
-            return;
-        }
+    if (message.direction == kDown) {
+        Settle(index, arrived);
+        return;
+    }
+    const Task& task = m_tasks[index];
+    const Job& job = m_jobs[index];
+    const int64_t delayNs = NowNs() - message.sentNs;
+    m_meter.AddTime(task.vehicle, ToSeconds(delayNs));
+    if (--m_uploads[task.vehicle] == 0) {
+        m_uplinkFreeAt[task.vehicle] = Now();
+    }
+    if (!arrived) {
         m_meter.AddLoss(task.vehicle);
-        --m_servers[task.unit].unfinished;
+        m_servers[job.server].promised -= ServerSeconds(task);
+        --m_servers[job.server].unfinished;
+        Settle(index, false);
+        return;
+    }
+    m_meter.AddDelivery(message, delayNs);
+    After(ToNs(job.relay), [this, index, &task, &job] {
+        m_servers[job.server].promised -= ServerSeconds(task);
+        m_caches.Use(job.server, task.content);
+        RunOnServer(index, Now());
+    });
+}
+
+void Edge::Settle(int index, bool arrived) {
+    if (!std::exchange(m_jobs[index].awaited, false)) {
+        return;
     }
     if (arrived) {
         m_finished(index, Fate::kOffloaded);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "radio/access/qos.h"
+#include "scenarios/offloading/caches.h"
 #include "scenarios/offloading/transfers.h"
 #include "scenarios/offloading/workload.h"
 
@@ -15,14 +16,23 @@ namespace v2xgym {
 
 enum class Fate : uint8_t { kLocal, kOffloaded, kRerun };
 
+/// What a server would do for a task.
+struct Offer {
+    int server = kNoSite;
+    bool accepted = false;
+    bool cached = false;
+    double bits = 0;     ///< to upload
+    double relay = 0;    ///< seconds from the nearest unit to the server
+    double seconds = 0;  ///< until the task is done, on its vehicle if it is refused or late
+};
+
 /// The study's formulas for a task that is released now. Times are in seconds from now.
 struct Forecast {
     double local;
-    double edge;  ///< if no server would take the task, the same as `local`
-    bool accepted;
     double rate;  ///< of the upload, in bit/s
     double processorBacklog;
     double uplinkBacklog;
+    std::vector<Offer> offers;  ///< nearest first
 };
 
 class Edge {
@@ -48,12 +58,14 @@ class Edge {
 
     [[nodiscard]] std::span<const Task> Tasks() const { return m_tasks; }
     [[nodiscard]] Forecast Foresee(int index) const;
-    void Start(int index, bool offload);
+    /// `option` is 0 for the vehicle, or 1 plus the number of an offer.
+    void Start(int index, const Forecast& forecast, int option);
 
     /// Seconds until a server has done all that it has accepted.
     [[nodiscard]] double ServerBacklog(int unit) const;
     [[nodiscard]] int UploadersAt(int unit) const;
     [[nodiscard]] const Mobility& CurrentMobility();
+    [[nodiscard]] const Caches& GetCaches() const { return m_caches; }
     [[nodiscard]] QosMeter& Meter() { return m_meter; }
     void Finish();
 
@@ -64,7 +76,19 @@ class Edge {
         int unfinished = 0;
     };
 
+    /// A task that has been offloaded.
+    struct Job {
+        int server = kNoSite;
+        double relay = 0;
+        bool awaited = false;  ///< by its vehicle, which has not given it up
+    };
+
+    [[nodiscard]] Offer OfferOf(int server, const Task& task, const Forecast& forecast) const;
     void Move();
+    void Offload(int index, const Forecast& forecast, const Offer& offer);
+    void Return(int index);
+    /// Ends the wait for a result, unless that is over already.
+    void Settle(int index, bool arrived);
     void RunLocally(int index, Fate fate);
     void RunOnServer(int index, double earliest);
     void Conclude(const Message& message, bool arrived);
@@ -84,6 +108,8 @@ class Edge {
     std::vector<int> m_uploads;          ///< under way, by vehicle
     std::vector<int> m_idealUploads;     ///< by unit
     std::vector<Server> m_servers;
+    std::vector<Job> m_jobs;
+    Caches m_caches;
 };
 
 }  // namespace v2xgym

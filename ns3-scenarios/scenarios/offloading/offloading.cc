@@ -7,18 +7,14 @@
 #include "core/registry.h"
 #include "radio/access/events.h"
 #include "scenarios/offloading/edge.h"
+#include "scenarios/offloading/views.h"
 
 namespace v2xgym {
 namespace {
 
-/// Observations are clipped to this; only a backlog of so many seconds reaches it.
-constexpr float kHighestObservation = 100;
-constexpr int kExtraObservations = 6;
-
 class Offloading : public Scenario {
   public:
     struct Config {
-        enum class View : uint8_t { kLiteral, kExtended };
         enum class Reward : uint8_t { kDifference, kGain, kTime };
 
         Config(Settings& settings, Interface& interface)
@@ -33,22 +29,25 @@ class Offloading : public Scenario {
                   interface.AddMetric({"offloaded_share", "", "Share that a server finished"})),
               rerun(interface.AddMetric(
                   {"rerun_share", "",
-                   "Share offloaded, but refused or lost, and then run on the vehicle",
+                   "Share offloaded, but refused, lost or late, and then run on the vehicle",
                    Better::kLower})),
+              cacheHits(interface.AddMetric({"cache_hit_share", "",
+                                             "Share sent to a server that had their content",
+                                             Better::kHigher})),
               edge(settings, interface),
-              view(settings.Choice("observation", View::kExtended, {"literal", "extended"},
-                                   "Each unit's free computing and radio, or also the task and its "
-                                   "vehicle's queues")),
+              view(settings.Choice("observation", View::kExtended,
+                                   {"literal", "extended", "options"},
+                                   "Each unit's free computing and radio; those and the task; or a "
+                                   "row for each action")),
               reward(settings.Choice("reward", Reward::kDifference, {"difference", "gain", "time"},
                                      "Time saved against the other option; that for offloading "
                                      "only; or minus the time taken")) {
             const int units = edge.roadside.Units();
             const int vehicles = edge.road.vehicles;
             interface.agentName = "station";
-            interface.observationSize =
-                (2 * units) + (view == View::kExtended ? kExtraObservations : 0);
+            interface.observationSize = ViewSize(view, edge.roadside);
             interface.observationHigh = kHighestObservation;
-            interface.actions = 2;
+            interface.actions = 1 + edge.roadside.choices;
             interface.naturalSteps = std::max(1, edge.workload.tasks);
             interface.longestWarmup = 0;
             interface.headline = "mean_completion_s";
@@ -68,8 +67,8 @@ class Offloading : public Scenario {
             forecast = interface.AddMeasurement(
                 {"forecast",
                  "s",
-                 "The next task's completion time by the formulas: local, offloaded",
-                 {2}});
+                 "The next task's completion time by the formulas, for each action",
+                 {interface.actions}});
             backlog = interface.AddMeasurement(
                 {"server_backlog", "s", "Each server's accepted work", {units}});
             qos = interface.AddMeasurement(
@@ -92,6 +91,7 @@ class Offloading : public Scenario {
         MetricId completed;
         MetricId offloaded;
         MetricId rerun;
+        MetricId cacheHits;
         Edge::Config edge;
         View view;
         Reward reward;
@@ -129,10 +129,15 @@ class Offloading : public Scenario {
             return;
         }
         const int task = Next();
-        const bool offload = actions[0] == 1;
+        const auto option = static_cast<int>(actions[0]);
         const Forecast forecast = m_edge.Foresee(task);
-        m_decisions.push_back({offload, offload ? forecast.local : forecast.edge});
-        m_edge.Start(task, offload);
+        const double bestOffer = std::ranges::min(forecast.offers, {}, &Offer::seconds).seconds;
+        m_decisions.push_back({option > 0, option > 0 ? forecast.local : bestOffer});
+        if (m_config.edge.workload.contents > 0) {
+            m_tally.Add(m_config.cacheHits,
+                        option > 0 && forecast.offers[option - 1].cached ? 1 : 0);
+        }
+        m_edge.Start(task, forecast, option);
         if (Pending()) {
             StopAtNextTask();
         }
@@ -144,30 +149,8 @@ class Offloading : public Scenario {
     }
 
     void Observe(std::span<float> observations) override {
-        if (!Pending()) {
-            return;
-        }
-        const Task& task = m_edge.Tasks()[Next()];
-        const Roadside& roadside = m_config.edge.roadside;
-        auto out = observations.begin();
-        const auto put = [&out](double value) {
-            *out++ = std::clamp(static_cast<float>(value), 0.0F, kHighestObservation);
-        };
-        for (int step = 0; step < roadside.Units(); ++step) {
-            const int unit = (std::max(task.unit, 0) + step) % roadside.Units();
-            const double reachable = task.unit == kNoSite ? 0 : 1;
-            put(reachable * (1 - (m_edge.ServerBacklog(unit) / 2)));
-            put(reachable *
-                (1 - (static_cast<double>(m_edge.UploadersAt(unit)) / roadside.subchannels)));
-        }
-        if (m_config.view == Config::View::kExtended) {
-            const Forecast forecast = m_edge.Foresee(Next());
-            for (const double value :
-                 {task.bits / 4e6, task.gcycles, forecast.accepted ? forecast.rate / 50e6 : 0,
-                  forecast.processorBacklog, forecast.uplinkBacklog,
-                  1 - (Next() / static_cast<double>(m_edge.Tasks().size()))}) {
-                put(value);
-            }
+        if (Pending()) {
+            WriteView(m_config.view, m_config.edge.roadside, m_edge, Next(), observations);
         }
     }
 
@@ -176,7 +159,7 @@ class Offloading : public Scenario {
         if (measurement == m_config.forecast && Pending()) {
             const Forecast forecast = m_edge.Foresee(Next());
             values[0] = forecast.local;
-            values[1] = forecast.edge;
+            std::ranges::transform(forecast.offers, values.begin() + 1, &Offer::seconds);
         } else if (measurement == m_config.backlog) {
             for (int unit = 0; double& value : values) {
                 value = m_edge.ServerBacklog(unit++);
@@ -269,10 +252,18 @@ Values Busy() {
     return values;
 }
 
+Values BusyWithChoices() {
+    Values values{{"servers", 5}, {"deadline_s", 1.0}, {"contents", 100}};
+    values.merge(Busy());
+    return values;
+}
+
 const bool kRegistered = Register<Offloading>(
     "offloading", "Each task runs on its vehicle or on a roadside server",
     {{"paper", "The study's 10 units, 10 vehicles and 30 tasks", Paper()},
-     {"busy", "100 vehicles and 600 tasks, which crowd one unit's radio and server", Busy()}});
+     {"busy", "100 vehicles and 600 tasks, which crowd one unit's radio and server", Busy()},
+     {"busy-choices", "The same, with five servers to choose from, a deadline and cached content",
+      BusyWithChoices()}});
 
 }  // namespace
 }  // namespace v2xgym

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <utility>
 #include <vector>
 
+#include "core/errors.h"
 #include "radio/vector_math.h"
 
 namespace v2xgym {
@@ -59,7 +62,34 @@ Roadside::Roadside(Settings& settings, const Road& road)
                                     "A server with so many unfinished tasks refuses another")),
       subchannels(settings.Integer("subchannels", 10, {1, 1000}, "",
                                    "At phy=ideal an upload gets this part of 20 MHz")),
-      subchannelHz(20e6 / subchannels) {}
+      subchannelHz(20e6 / subchannels),
+      choices(settings.Integer("servers", 1, {1, 64}, "",
+                               "A task can go to any of so many servers nearest to it")),
+      hopSeconds(1e-3 *
+                 settings.Real("hop_ms", 2, {0, 1000}, "ms", "Delay between neighbouring units")),
+      relayRate(1e6 * settings.Real("relay_mbps", 200, {1, 1e6}, "Mbit/s",
+                                    "Rate between neighbouring units")),
+      cachePlaces(
+          settings.Integer("cache_places", 10, {1, 1000}, "", "Contents that a server keeps")) {
+    if (choices > Units()) {
+        throw SettingError(
+            Text("servers (", choices, ") cannot be more than units (", Units(), ")."));
+    }
+    std::vector<int> units(Units());
+    std::iota(units.begin(), units.end(), 0);
+    for (int unit = 0; unit < Units(); ++unit) {
+        std::ranges::partial_sort(units, units.begin() + choices, {}, [&](int other) {
+            return std::pair(RelaySeconds(unit, other, 1), other);
+        });
+        nearest.emplace_back(units.begin(), units.begin() + choices);
+    }
+}
+
+double Roadside::RelaySeconds(int from, int to, double bits) const {
+    const int hops = std::abs((from % grid.columns) - (to % grid.columns)) +
+                     std::abs((from / grid.columns) - (to / grid.columns));
+    return hops * (hopSeconds + (bits / relayRate));
+}
 
 int Roadside::Serving(const Vehicle& vehicle) const {
     const int unit = (CellOf(vehicle.y, grid.cell.y, grid.rows) * grid.columns) +

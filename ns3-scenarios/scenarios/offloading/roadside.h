@@ -1,6 +1,8 @@
 // The roadside units: where they stand, their radio and their servers.
 #pragma once
 
+#include <vector>
+
 #include "mobility/road.h"
 #include "radio/access/plan.h"
 
@@ -21,6 +23,8 @@ struct Roadside {
     [[nodiscard]] int Units() const { return plan.Sites(); }
     /// The nearest unit; kNoSite if it does not cover the vehicle.
     [[nodiscard]] int Serving(const Vehicle& vehicle) const;
+    /// How long a message takes over the wires between two units.
+    [[nodiscard]] double RelaySeconds(int from, int to, double bits) const;
     /// The study's uplink: one subchannel, at the Shannon rate.
     [[nodiscard]] double ShannonRate(int unit, const Vehicle& vehicle) const;
 
@@ -30,6 +34,11 @@ struct Roadside {
     int serverPlaces;
     int subchannels;
     double subchannelHz;
+    int choices;
+    double hopSeconds;
+    double relayRate;
+    int cachePlaces;
+    std::vector<std::vector<int>> nearest;  ///< for each unit, the `choices` nearest, itself first
 };
 
 }  // namespace v2xgym

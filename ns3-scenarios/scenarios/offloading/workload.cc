@@ -5,11 +5,13 @@
 
 #include "radio/access/access.h"
 #include "radio/access/events.h"
+#include "scenarios/offloading/caches.h"
 
 namespace v2xgym {
 namespace {
 
 constexpr double kHotSpotMetres = 200;
+constexpr double kZipfExponent = 0.8;
 constexpr int kTries = 1000;
 
 /// The task's own vehicle if it agrees to it, and else another's. One near the hot spot always
@@ -28,6 +30,19 @@ int ChooseOwner(int first, std::span<const Vehicle> vehicles, const Site& hotSpo
     return present == vehicles.end() ? first : static_cast<int>(present - vehicles.begin());
 }
 
+void DrawContents(int contents, uint64_t seed, std::span<Task> tasks) {
+    std::vector<double> cumulative(contents);
+    double sum = 0;
+    for (int rank = 0; double& value : cumulative) {
+        value = sum += std::pow(++rank, -kZipfExponent);
+    }
+    Random random(seed, "contents");
+    for (Task& task : tasks) {
+        const auto drawn = std::ranges::lower_bound(cumulative, random.Uniform(0, sum));
+        task.content = contents > 0 ? static_cast<int>(drawn - cumulative.begin()) : kNoContent;
+    }
+}
+
 }  // namespace
 
 Workload::Workload(Settings& settings, const Road& road)
@@ -40,7 +55,16 @@ Workload::Workload(Settings& settings, const Road& road)
       meanMbit(settings.Real("input_mbit", 3, {0.001, 100}, "Mbit",
                              "Mean size of a task's input; it varies by a third each way")),
       unevenness(settings.Real("unevenness", 0, {0, 0.99}, "",
-                               "How much less often vehicles far from one busy unit have tasks")) {
+                               "How much less often vehicles far from one busy unit have tasks")),
+      deadline(settings.Real(
+          "deadline_s", 0, {0, 1e4}, "s",
+          "An offloaded task without a result by then is re-run on its vehicle; 0 for none")),
+      contents(settings.Integer(
+          "contents", 0, {0, 1e6}, "",
+          "Each task needs one of so many contents, by Zipf's law with exponent 0.8")),
+      contentShare(settings.Real(
+          "content_share", 0.7, {0, 0.99}, "",
+          "The share of an input that is content, and is not uploaded if the server has it")) {
     const double traceSeconds = road.trace.Steps(ToSeconds(kMoveNs)) * ToSeconds(kMoveNs);
     if (!road.trace.Empty() && traceSeconds < seconds) {
         settings.Derive("duration_s", seconds = traceSeconds);
@@ -57,6 +81,8 @@ std::vector<Task> Workload::Draw(const Road& road, const Roadside& roadside, uin
         task.gcycles = meanGcycles * random.Uniform(0.8, 1.2);
     }
     std::ranges::sort(drawn, {}, &Task::release);
+
+    DrawContents(contents, seed, drawn);
 
     const std::unique_ptr<Mobility> mobility = road.Build(seed);
     const Site hotSpot = random.Pick(roadside.plan.sites);

@@ -14,6 +14,7 @@ struct Task {
     int unit;  ///< the nearest at its release; kNoSite if none is in range
     double bits;
     double gcycles;
+    int content;
     double rate;  ///< of its upload in bit/s, by the study's formula
 };
 
@@ -29,6 +30,9 @@ struct Workload {
     double meanGcycles;
     double meanMbit;
     double unevenness;
+    double deadline;  ///< 0 for none
+    int contents;
+    double contentShare;
 };
 
 }  // namespace v2xgym

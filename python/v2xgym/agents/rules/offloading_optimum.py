@@ -93,6 +93,8 @@ def _start(interface: Interface, seeds: Sequence[int]) -> Actor:
         raise SettingError(
             f"`optimum` solves up to {MAX_TASKS} tasks, and at most server_places; not {tasks}."
         )
+    if settings["servers"] != 1 or settings["deadline_s"] or settings["contents"]:
+        raise SettingError("`optimum` takes one server for each task, and no deadline or contents.")
     plans: Iterator[Actions] | None = None
 
     def act(observations: object, info: Mapping[str, Any]) -> Actions:
