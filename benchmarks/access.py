@@ -48,7 +48,9 @@ def worker_mb(scenario, settings):
 for scenario, policy, usual, short, large in CASES:
     at_full = usual | short | {"phy": "full"}
     full = rule_speed(scenario, policy, at_full, rounds=1)
-    print(scenario, usual, f"\n  full: {full:.2f} x real time, {worker_mb(scenario, at_full):.0f} MB")
+    print(
+        scenario, usual, f"\n  full: {full:.2f} x real time, {worker_mb(scenario, at_full):.0f} MB"
+    )
     for label, settings, episodes in [
         ("fast, the same episode", usual | short, 1),
         ("fast, a whole episode", usual, 1),

@@ -20,8 +20,12 @@ ROADSIDE = {"preset": "busy", "duration_s": 3}
 CASES = [
     *[
         ("network-selection", CROSSROADS | PLACES | {"vehicles": 30, "traffic_scale": scale})
-        for scale in (0.5, 3, 8)
+        for scale in (0.5, 3)
     ],
+    (
+        "network-selection",
+        CROSSROADS | PLACES | {"vehicles": 30, "traffic_scale": 9, "population": 71},
+    ),
     ("network-selection", CROSSROADS | {"vehicles": 100}),
     *[("offloading", ROADSIDE | {"link": "nr", "tasks": tasks}) for tasks in (40, 180, 600)],
     *[("offloading", ROADSIDE | {"link": "802.11p", "tasks": tasks}) for tasks in (15, 60, 150)],

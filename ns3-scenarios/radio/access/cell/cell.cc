@@ -136,7 +136,7 @@ void Cell::Schedule(Lane& lane, Direction direction) {
     for (; !lane.requests.empty() && lane.requests.front().slot <= m_slot;
          lane.requests.pop_front()) {
         Flow& flow = *lane.requests.front().flow;
-        if (std::exchange(flow.known, lane.requests.front().end) == flow.taken) {
+        if (std::exchange(flow.known, lane.requests.front().end) == flow.granted) {
             lane.waiting.push_back(&flow);
         }
     }
@@ -166,16 +166,22 @@ void Cell::Schedule(Lane& lane, Direction direction) {
         Flow& flow = *next->second;
         const int prbs = std::min(GrantedPrbs(flow, link, kind, rivals), m_format.prbs - used);
         const int bytes = sizes.bytes[flow.level][prbs];
-        const int64_t begin = std::exchange(flow.taken, std::min(flow.known, flow.taken + bytes));
+        flow.granted = std::min(flow.known, flow.granted + bytes);
         flow.served += kSmoothing * bytes;
-        flow.openBlocks.push_back(begin);
-        Transmit(
-            lane,
-            {&flow, begin, flow.taken, kind, flow.level, {flow.vehicle, direction, 0, 0, prbs}},
-            used);
+        // A share that is larger than was asked for also takes what has come since.
+        const int64_t ready =
+            link.grant == CellFormat::Grant::kEqualShare ? flow.queued : flow.known;
+        if (ready > flow.taken) {
+            const int64_t begin = std::exchange(flow.taken, std::min(ready, flow.taken + bytes));
+            flow.openBlocks.push_back(begin);
+            Transmit(
+                lane,
+                {&flow, begin, flow.taken, kind, flow.level, {flow.vehicle, direction, 0, 0, prbs}},
+                used);
+        }
         used += prbs;
     }
-    std::erase_if(lane.waiting, [](const Flow* flow) { return flow->taken == flow->known; });
+    std::erase_if(lane.waiting, [](const Flow* flow) { return flow->granted == flow->known; });
 }
 
 int Cell::Repeat(Lane& lane, int kind) {
@@ -211,7 +217,7 @@ int Cell::GrantedPrbs(const Flow& flow, const CellFormat::Link& link, int kind,
         return std::max(kLeastEqualShare, m_format.prbs / static_cast<int>(rivals));
     }
     const std::vector<int>& bytes = link.sizes[kind].bytes[flow.level];
-    return static_cast<int>(std::ranges::lower_bound(bytes, flow.known - flow.taken) -
+    return static_cast<int>(std::ranges::lower_bound(bytes, flow.known - flow.granted) -
                             bytes.begin());
 }
 

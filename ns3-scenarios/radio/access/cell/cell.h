@@ -71,6 +71,7 @@ class Cell {
         std::deque<Queued> queue;
         int64_t queued = 0;               ///< the stream's bytes so far
         int64_t known = 0;                ///< to the scheduler
+        int64_t granted = 0;              ///< of those
         int64_t taken = 0;                ///< into blocks
         std::vector<int64_t> openBlocks;  ///< where those not yet decoded begin, in order
         double served = 1;                ///< bytes per slot, smoothed, as of `servedSlot`

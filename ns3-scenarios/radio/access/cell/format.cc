@@ -141,7 +141,7 @@ CellFormat ReadLteFormat(Settings& settings) {
         return granted > 0 ? amc->GetDlTbSizeFromMcs(amc->GetMcsFromCqi(level + 1), granted) : 0;
     });
     using enum CellFormat::Grant;
-    const CellFormat::Link up{{0}, {upSizes}, kEqualShare, 5, 7};
+    const CellFormat::Link up{{0}, {upSizes}, kEqualShare, 7, 5};
     const CellFormat::Link down{{0}, {downSizes}, kWholeBand, 0, 3};
     return {1'000'000, prbs, 180e3, leastSnrDb, {up, down}, 60'000'000, false};
 }

@@ -27,8 +27,8 @@ struct CellFormat {
         std::vector<int> pattern;
         std::vector<BlockSizes> sizes;
         Grant grant;
-        int requestSlots;   ///< from a packet's arrival until the scheduler knows of it
-        int deliverySlots;  ///< from the scheduler's decision until the block is decoded
+        int requestSlots;   ///< from a packet's arrival until its grant can come
+        int deliverySlots;  ///< from the filling of a block until it is decoded
     };
 
     static constexpr int kNoLevel = -1;
