@@ -26,7 +26,10 @@ def footprint(pids):
 )
 def test_resets_at_random_points_leak_nothing(scenario, phy, resets):
     random = np.random.default_rng(0)
-    with v2xgym.make(scenario, phy=phy, episode_steps=3) as env:
+    settings = {"phy": phy, "episode_steps": 3}
+    if scenario == "network-selection":  # whose step can be a whole second of every user's traffic
+        settings["vehicles"], resets = 4, resets // 5
+    with v2xgym.make(scenario, **settings) as env:
         action = np.zeros(env.interface.agents, int)
 
         def run(seed, steps):
@@ -39,7 +42,7 @@ def test_resets_at_random_points_leak_nothing(scenario, phy, resets):
         assert footprint(pids) == before
         assert sum(usage(pid)[1] for pid in pids) < megabytes + 10
         np.testing.assert_equal(run(1, 3), expected)
-        assert expected[-1][3]
+        assert any(expected[-1][2:4])
 
 
 def test_environments_leave_nothing_behind():

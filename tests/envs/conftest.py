@@ -1,4 +1,4 @@
-"""Tests that take `scenario` or `phy` run for each, so a new scenario inherits them all."""
+"""Tests that take `scenario`, `phy` or `small` run for each, so a new scenario inherits them."""
 
 import pytest
 
@@ -13,6 +13,12 @@ def scenario(request):
 @pytest.fixture(params=["ideal", "fast", "full"])
 def phy(request):
     return request.param
+
+
+@pytest.fixture
+def small(scenario, phy):
+    """Settings for this fidelity under which a step is cheap, and every agent still takes part."""
+    return {"phy": phy} | ({"vehicles": 27} if scenario == "network-selection" else {})
 
 
 @pytest.fixture

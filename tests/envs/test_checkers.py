@@ -21,14 +21,14 @@ def test_every_scenario_has_a_gymnasium_id():
     assert {name: f"v2xgym/{title}-v0" for name, title in names.items()} == GYMNASIUM_IDS
 
 
-def test_gymnasium_checker(scenario, phy):
-    with v2xgym.make(scenario, phy=phy, episode_steps=8, render_mode="rgb_array") as env:
+def test_gymnasium_checker(scenario, small):
+    with v2xgym.make(scenario, **small, episode_steps=8, render_mode="rgb_array") as env:
         check_env(env)
 
 
-def test_pettingzoo_checkers(scenario, phy, closing):
+def test_pettingzoo_checkers(scenario, small, closing):
     def build():
-        return closing(v2xgym.parallel_env(scenario, phy=phy, episode_steps=8))
+        return closing(v2xgym.parallel_env(scenario, **small, episode_steps=8))
 
     parallel_api_test(build(), num_cycles=20)
     parallel_seed_test(build, num_cycles=20)
@@ -44,10 +44,10 @@ def test_gymnasium_makes_the_same_environments(scenario, closing):
 
 
 @two_dimensions
-def test_stable_baselines_checker(scenario, phy):
+def test_stable_baselines_checker(scenario, small):
     from stable_baselines3.common.env_checker import check_env
 
-    with v2xgym.make(scenario, phy=phy, episode_steps=8) as env:
+    with v2xgym.make(scenario, **small, episode_steps=8) as env:
         check_env(env)
 
 

@@ -12,6 +12,7 @@ WITH_TRACES = [
     for name in v2xgym.scenarios()
     if any(setting.name == "trace" for setting in v2xgym.describe(name).declarations)
 ]
+AGENT_PER_VEHICLE = [n for n in WITH_TRACES if v2xgym.describe(n).agent_name in ("vehicle", "link")]
 
 
 def test_it_is_the_joined_environment_taken_apart(scenario, episode, closing):
@@ -31,7 +32,15 @@ def test_it_is_the_joined_environment_taken_apart(scenario, episode, closing):
     assert list(env.action_spaces) == list(env.observation_spaces) == env.possible_agents
 
 
-@pytest.mark.parametrize("name", WITH_TRACES)
+@pytest.mark.filterwarnings("ignore:No agents present but not all")  # a group may have no vehicle
+@pytest.mark.parametrize("name", sorted({*WITH_TRACES} - {*AGENT_PER_VEHICLE}))
+def test_agents_that_are_not_vehicles_play_a_trace_to_its_end(name, phy, traffic, closing):
+    env = closing(v2xgym.parallel_env(name, phy=phy, trace=traffic))
+    parallel_api_test(env, num_cycles=10_000)
+    assert env.agents == []
+
+
+@pytest.mark.parametrize("name", AGENT_PER_VEHICLE)
 def test_vehicles_join_and_leave(name, phy, traffic, closing):
     env = closing(v2xgym.parallel_env(name, phy=phy, trace=traffic, measurements=["presence"]))
     parallel_api_test(env, num_cycles=10_000)

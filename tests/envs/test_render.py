@@ -17,7 +17,7 @@ def test_the_three_views_draw_the_same_picture(scenario, closing):
     )
     with pytest.raises(v2xgym.StateError, match="reset"):
         single.render()
-    assert single.reset(seed=1)[1] == {}
+    assert set(single.reset(seed=1)[1]) <= {"earned"}  # what is drawn is not reported
     batch.reset(seed=1)
     parallel.reset(seed=1)
     frames = set()

@@ -9,13 +9,13 @@ import pytest
 import v2xgym
 
 
-def everything(scenario, phy):
-    names = [m.name for m in v2xgym.describe(scenario, phy=phy).measurements]
-    return {"phy": phy, "episode_steps": 12, "measurements": names}
+def everything(scenario, small):
+    names = [m.name for m in v2xgym.describe(scenario, **small).measurements]
+    return small | {"episode_steps": 12, "measurements": names}
 
 
-def test_whole_episodes_repeat_over_either_transport(scenario, phy, episode):
-    options = everything(scenario, phy)
+def test_whole_episodes_repeat_over_either_transport(scenario, small, episode):
+    options = everything(scenario, small)
     with v2xgym.make(scenario, **options) as env:
         first, other, again = episode(env, 7), episode(env, 8), episode(env, 7)
         assert all(step[0] in env.observation_space for step in first)
@@ -28,19 +28,21 @@ def test_whole_episodes_repeat_over_either_transport(scenario, phy, episode):
         np.testing.assert_equal(other[:-1], first[:-1])
 
 
-def test_measuring_and_drawing_change_nothing(scenario, phy, episode):
-    with v2xgym.make(scenario, render_mode="rgb_array", **everything(scenario, phy)) as env:
+def test_measuring_and_drawing_change_nothing(scenario, small, episode):
+    with v2xgym.make(scenario, render_mode="rgb_array", **everything(scenario, small)) as env:
         watched = episode(env, 7)
-    with v2xgym.make(scenario, phy=phy, episode_steps=12) as env:
+    with v2xgym.make(scenario, **small, episode_steps=12) as env:
         plain = episode(env, 7)
     np.testing.assert_equal([step[:-1] for step in watched], [step[:-1] for step in plain])
 
 
-def test_a_world_is_the_same_in_any_batch_on_any_workers(scenario, phy, episode, closing):
-    alone = episode(closing(v2xgym.make(scenario, phy=phy, episode_steps=6)), 21)
-    batches = [(2, {})] if phy == "full" else [(5, {"workers": 3}), (4, {"transport": "local"})]
+def test_a_world_is_the_same_in_any_batch_on_any_workers(scenario, small, episode, closing):
+    alone = episode(closing(v2xgym.make(scenario, **small, episode_steps=6)), 21)
+    batches = (
+        [(2, {})] if small["phy"] == "full" else [(5, {"workers": 3}), (4, {"transport": "local"})]
+    )
     for worlds, options in batches:
-        envs = closing(v2xgym.make_vec(scenario, worlds, phy=phy, episode_steps=6, **options))
+        envs = closing(v2xgym.make_vec(scenario, worlds, **small, episode_steps=6, **options))
         envs.single_action_space.seed(21)
         np.testing.assert_equal(envs.reset(seed=22 - worlds)[0][-1], alone[0][0])
         for expected in alone[1:]:
