@@ -95,8 +95,8 @@ nb::object Describe(const Blueprint& blueprint) {
     return Dict("agents"_a = i.agents, "agent_name"_a = i.agentName,
                 "observation_size"_a = i.observationSize, "observation_low"_a = i.observationLow,
                 "observation_high"_a = i.observationHigh, "actions"_a = i.actions,
-                "headline"_a = i.headline, "pcap"_a = i.pcap,
-                "declarations"_a = List(blueprint.settings, setting),
+                "standing_agents"_a = i.standingAgents, "headline"_a = i.headline,
+                "pcap"_a = i.pcap, "declarations"_a = List(blueprint.settings, setting),
                 "metrics"_a = List(i.metrics, metric),
                 "measurements"_a = List(i.measurements, measurement));
 }

@@ -59,7 +59,8 @@ struct Interface {
 
     int agents = 1;
     std::string agentName = "agent";
-    int observationSize = 1;  ///< floats for each agent
+    bool standingAgents = false;  ///< they stay throughout; one that is away only sits out a step
+    int observationSize = 1;      ///< floats for each agent
     float observationLow = 0;
     float observationHigh = 1;
     int actions = 1;  ///< each agent chooses one of these, counted from 0

@@ -63,6 +63,7 @@ class NetworkSelection : public Scenario {
             const int vehicles = users.road.vehicles;
             interface.agents = kGroups;
             interface.agentName = "group";
+            interface.standingAgents = true;
             interface.observationSize = kObservationSize;
             interface.observationLow = kLowestObservation;
             interface.observationHigh = kHighestObservation;

@@ -86,6 +86,8 @@ class Interface:
     observation_low: float
     observation_high: float
     actions: int
+    standing_agents: bool
+    """Whether all agents take part from the start, so that one that is away only sits out."""
     headline: str
     """The metric that policies are judged by."""
     pcap: bool

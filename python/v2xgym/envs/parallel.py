@@ -65,7 +65,7 @@ class ScenarioParallelEnv(ParallelEnv[str, Observation, Any], EzPickle):
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Observation], Infos]:
         self._state, info = self._env.reset(seed=seed)
-        self._joined[:] = False
+        self._joined[:] = self.interface.standing_agents
         info, _, _ = self._admit(info, False, False)
         self.agents = self._names(self._joined)
         return self._observations(self.agents), self._infos(self.agents, info)

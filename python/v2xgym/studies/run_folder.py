@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import safetensors.torch
-import torch
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from safetensors import SafetensorError, safe_open
 from torch import Size, Tensor, nn
@@ -197,7 +196,7 @@ def _notes(file: Path) -> _Notes:
 def _checksum(tensors: Tensors) -> int:
     total = 0
     for name in sorted(tensors):
-        total = zlib.crc32(tensors[name].reshape(-1).view(torch.uint8).numpy().data, total)
+        total = zlib.crc32(tensors[name].numpy().tobytes(), total)
     return total
 
 

@@ -46,6 +46,7 @@ Contention::Station& Contention::SiteStation(int site) {
 void Contention::Join(int vehicle, int site) {
     Station& station = m_stations[vehicle];
     station.site = site;
+    station.snrKnown[kUp] = false;
     station.joinedNs = NowNs() + (m_format.scanNs > 0 ? m_format.scanNs + kHandshakeNs : 0);
 }
 
@@ -176,8 +177,8 @@ bool Contention::Tidy(Station& station, int64_t now) const {
 void Contention::Start(Station& sender, int64_t now) {
     const Queued& item = sender.queue.front();
     const Message& message = item.message;
-    const int rate =
-        (sender.isSite ? m_stations.at(message.vehicle) : sender).rates[message.direction];
+    const Station& vehicle = sender.isSite ? m_stations.at(message.vehicle) : sender;
+    const int rate = vehicle.snrKnown[message.direction] ? vehicle.rates[message.direction] : 0;
     const int64_t endNs = now + m_format.DataNs(rate, message.PayloadOf(item.packet));
     const Frame frame{&sender, now, endNs, endNs + m_format.sifsNs + m_format.AckNs(rate)};
     sender.sending = true;
@@ -213,6 +214,10 @@ void Contention::Finish(Station& sender, const Frame& frame, int rate) {
         }
     }
     sender.attempts = decoded ? 0 : (sender.attempts + 1) % WifiFormat::kMaxAttempts;
+    if (sender.attempts == 0) {
+        (sender.isSite ? m_stations.at(message.vehicle) : sender).snrKnown[message.direction] =
+            decoded;
+    }
     const bool whole = decoded && ++item.packet == message.Packets();
     const bool givenUp = !decoded && sender.attempts == 0 && !m_plan.reliable;
     if (whole || givenUp || message.site == kNoSite) {

@@ -41,6 +41,8 @@ class Contention {
         double gainDb = 0;           ///< to its site
         std::array<int, 2> rates{};  ///< on that link, by direction
         std::array<double, 2> snr{};
+        /// Until a frame is acknowledged, its sender knows no SNR and uses the lowest rate.
+        std::array<bool, 2> snrKnown{};
 
         std::deque<Queued> queue;
         bool contending = false;
