@@ -73,9 +73,8 @@ def play_shop(config, delay=0, agents=1):
                 [[(step - delay, r[0])] for r in history[step - delay]] if step >= delay else []
             )
             earned = earned or [[]] * config.worlds
-        info = {"before": observations}
         observations = shop(generator, shape, 4)
-        outcome = Outcome(observations, rewards, acted, np.ones(shape, bool), earned, info)
+        outcome = Outcome(observations, rewards, acted, np.ones(shape, bool), earned)
         learner.learn(step, learner.follow(step, actions, outcome))
     return learner
 
@@ -83,7 +82,7 @@ def play_shop(config, delay=0, agents=1):
 @pytest.fixture
 def _shop_teachers(monkeypatch):
     ahead = teachers.Teacher(["shop"], lambda settings, observations, info: prices(observations))
-    behind = teachers.Teacher(["shop"], lambda _, __, info: prices(info["before"]), hindsight=True)
+    behind = teachers.Teacher(["shop"], ahead.costs, hindsight=True)
     monkeypatch.setitem(teachers.TEACHERS, "ahead", ahead)
     monkeypatch.setitem(teachers.TEACHERS, "behind", behind)
 

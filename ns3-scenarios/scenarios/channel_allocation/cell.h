@@ -19,6 +19,14 @@ struct CellConfig {
     [[nodiscard]] int OwnerOf(int channel) const { return (2 * links) + channel; }
     [[nodiscard]] int BaseStation() const { return OwnerOf(channels); }
 
+    /// The two ends of a V2V link or, counting on from those, of an uplink.
+    [[nodiscard]] int VehicleOf(int sender) const {
+        return sender < links ? sender : OwnerOf(sender - links);
+    }
+    [[nodiscard]] int ListenerOf(int sender) const {
+        return sender < links ? ReceiverOf(sender) : BaseStation();
+    }
+
     int links;
     int channels;
     Trace trace;  ///< if not empty, its first vehicles are the senders

@@ -7,24 +7,36 @@
 
 #include <ns3/simulator.h>
 
+#include "core/errors.h"
 #include "core/registry.h"
+#include "radio/medium/estimates.h"
 #include "radio/medium/medium.h"
 #include "radio/medium/packet_log.h"
 #include "scenarios/channel_allocation/cell.h"
 #include "scenarios/channel_allocation/fairness.h"
+#include "scenarios/channel_allocation/hindsight.h"
+#include "scenarios/channel_allocation/link_view.h"
 
 namespace v2xgym {
 namespace {
 
-constexpr int kSilence = 0;
+enum class View : uint8_t { kPaper, kOptions };
 
-MediumConfig ReadMedium(Settings& settings, Fidelity fidelity, int channels) {
-    MediumConfig medium{fidelity, Propagation(settings, PathLoss::kUrban), Transceiver(settings),
-                        Band{.subchannels = channels}, IdealRule::kAlone};
+/// Mean gains are what a radio filters over many slots, and are renewed this seldom.
+constexpr int kSlotsForGains = 20;
+constexpr int kMostLinksTaught = 200;
+
+MediumConfig At(Fidelity fidelity, MediumConfig medium) {
+    medium.fidelity = fidelity;
     if (fidelity == Fidelity::kIdeal) {
         medium.propagation.cutoff = kMaxCutoff;  // distance plays no part in the study's rule
     }
     return medium;
+}
+
+MediumConfig ReadMedium(Settings& settings, Fidelity fidelity, int channels) {
+    return At(fidelity, {fidelity, Propagation(settings, PathLoss::kUrban), Transceiver(settings),
+                         Band{.subchannels = channels}, IdealRule::kAlone});
 }
 
 /// Where in a reception `receiver` is; past the end if the signal did not get there.
@@ -43,11 +55,21 @@ class ChannelAllocation : public Scenario {
         Config(Settings& settings, Interface& interface)
             : cell(settings),
               medium(ReadMedium(settings, interface.fidelity, cell.channels)),
+              idealMedium(At(Fidelity::kIdeal, medium)),
+              idealShare(settings.Real(
+                  "ideal_share", 0, {0, 1}, "",
+                  "Share of the episodes that run as at phy=ideal, to train for both")),
               format(TransportFormat::Nr(
                   medium.band, 1, medium.transceiver.mcs,
                   settings.Integer("packet_bytes", 300, {1, 30'000}, "bytes", "Size of a packet"))),
-              v2iPowerMw(static_cast<float>(FromDb(settings.Real(
-                  "v2i_power_dbm", 23, {-40, 50}, "dBm", "Transmit power of the V2I uplinks")))),
+              choices(settings, cell, medium.transceiver.powerMw),
+              view(settings.Choice("observation", View::kPaper, {"paper", "options"},
+                                   "The study's, or a link's own history for each action")),
+              v2iReward(settings.Real("v2i_reward", 0, {0, 1000}, "",
+                                      "What an uplink's Mbit/s is worth, in V2V successes")),
+              fairShare(settings.Real(
+                  "fair_share", 0, {0, 1}, "packets/slot",
+                  "The throughput that hindsight wants for every link; 0 for the highest sum")),
               sharedReward(settings.Flag("shared_reward", false,
                                          "A success earns the slot's number of successes, not 1")),
               collisionRate(interface.AddMetric({"collision_rate", "",
@@ -62,65 +84,91 @@ class ChannelAllocation : public Scenario {
                                            "Shannon rate of an uplink; none at phy=ideal",
                                            Better::kHigher})),
               fairness(interface, cell.links),
-              position(interface.AddMeasurement(
-                  {"position", "m", "Each sender's x and y for the coming step", {cell.links, 2}})),
+              position(interface.AddMeasurement({"position",
+                                                 "m",
+                                                 "Each sender's x and y for the coming step",
+                                                 {choices.agents, 2}})),
               resource(interface.AddMeasurement(
-                  {"resource", "", "Its last channel, from 0; -1 if silent", {cell.links}})),
-              sinr(interface.AddMeasurement(
-                  {"sinr", "", "Linear SINR at its receiver; 0 if not measured", {cell.links}})),
+                  {"resource", "", "Its last channel, from 0; -1 if silent", {choices.agents}})),
+              sinr(interface.AddMeasurement({"sinr",
+                                             "",
+                                             "Linear SINR at its receiver; 0 if not measured",
+                                             {choices.agents}})),
+              hindsight(interface.AddMeasurement(
+                  {"hindsight",
+                   "",
+                   "Roughly the reward that each action would have cost all agents; for training",
+                   {choices.agents, choices.actions}})),
               packets(PacketLog::Declare(interface)) {
-            interface.agents = cell.links;
+            interface.agents = choices.agents;
             interface.agentName = "link";
-            interface.observationSize = (2 * cell.channels) + 2;
-            interface.actions = cell.channels + 1;
+            interface.observationSize =
+                view == View::kOptions ? LinkView::Size(choices) : (2 * cell.channels) + 2;
+            interface.actions = choices.actions;
             interface.naturalSteps = cell.trace.Steps(medium.band.Seconds(1));
         }
 
         CellConfig cell;
         MediumConfig medium;
+        MediumConfig idealMedium;
+        double idealShare;
         TransportFormat format;
-        float v2iPowerMw;
+        Choices choices;
+        View view;
+        double v2iReward;
+        double fairShare;
         bool sharedReward;
         MetricId collisionRate, idleRate, successRate, v2iRate;
         FairnessMetrics fairness;
-        int position, resource, sinr, packets;
+        int position, resource, sinr, hindsight, packets;
     };
 
     ChannelAllocation(const Config& config, const Episode& episode)
         : m_config(config),
           m_tally(episode.tally),
           m_cell(config.cell, episode.seed),
-          m_medium(Medium::Create(config.medium, m_cell, episode.seed)),
-          m_links(config.cell.links),
-          m_users(config.cell.channels + 1),
+          m_radio(config.medium.fidelity != Fidelity::kIdeal &&
+                  !Random(episode.seed, "rule").Chance(config.idealShare)),
+          m_medium(
+              Medium::Create(m_radio ? config.medium : config.idealMedium, m_cell, episode.seed)),
+          m_turns(config.choices.Senders()),
+          m_users(config.cell.channels),
           m_fairness(config.cell.links),
           m_log(episode, config.packets) {
         // Links that share a network and a history would act alike for ever, so each starts with a
         // random previous action.
         Random random(episode.seed, "actions");
-        for (int id = 0; id < config.cell.links; ++id) {
-            Choose(id, random.Between(0, config.cell.channels));
+        for (int id = 0; id < config.choices.Senders(); ++id) {
+            Choose(id, id < config.cell.links ? random.Between(0, config.cell.channels) : kSilence);
         }
-        for (Link& link : m_links) {
-            link.acknowledged = link.action != kSilence && m_users[link.action] == 1;
+        for (Turn& turn : std::span(m_turns).first(config.cell.links)) {
+            turn.acknowledged = turn.channel != kNoChannel && m_users[turn.channel] == 1;
+        }
+        const bool taught = episode.Wants(config.hindsight);
+        if (taught && config.cell.links > kMostLinksTaught) {
+            throw SettingError(Text("hindsight is measured for at most ", kMostLinksTaught,
+                                    " links. Train with fewer; the policy fits any number."));
+        }
+        if (taught || (episode.observed && config.view == View::kOptions)) {
+            if (m_radio) {
+                m_gains =
+                    std::make_unique<MeanGains>(config.medium.propagation, m_cell, episode.seed);
+                m_gains->Update();
+            }
+            m_view = std::make_unique<LinkView>(config.cell, config.choices, m_gains.get(),
+                                                config.medium.MakeDecoder().noiseMw);
         }
     }
 
     void Act(std::span<const int64_t> actions) override {
-        const CellConfig& cell = m_config.cell;
+        const Choices& choices = m_config.choices;
         std::ranges::fill(m_users, 0);
         m_onAir.clear();
-        for (int id = 0; id < cell.links; ++id) {
-            Choose(id, static_cast<int>(actions[id]));
-            if (const int action = m_links[id].action; action != kSilence) {
-                m_onAir.push_back(
-                    {id, action - 1, m_config.medium.transceiver.powerMw, &m_config.format});
-            }
-        }
-        if (m_config.medium.fidelity != Fidelity::kIdeal) {
-            for (int channel = 0; channel < cell.channels; ++channel) {
-                m_onAir.push_back(
-                    {cell.OwnerOf(channel), channel, m_config.v2iPowerMw, &m_config.format});
+        for (int id = 0; id < (m_radio ? choices.Senders() : choices.links); ++id) {
+            Choose(id, id < choices.agents ? static_cast<int>(actions[id]) : kSilence);
+            if (const Turn& turn = m_turns[id]; turn.channel != kNoChannel) {
+                m_onAir.push_back({m_config.cell.VehicleOf(id), turn.channel,
+                                   choices.PowerMw(id, turn.action), &m_config.format});
             }
         }
         m_medium->Send(m_slot++, m_onAir);
@@ -128,100 +176,133 @@ class ChannelAllocation : public Scenario {
     }
 
     Ending Conclude(std::span<double> rewards) override {
+        const int links = m_config.cell.links;
         const SlotReport& report = m_medium->Collect();
         for (size_t index = 0; const Transmission& sent : m_onAir) {
-            Hear(sent.sender, report.receptions[index++]);
+            Hear(sent.sender < links ? sent.sender : links + sent.firstSubchannel,
+                 report.receptions[index++], rewards);
         }
         const auto successes =
-            static_cast<double>(std::ranges::count(m_links, true, &Link::acknowledged));
-        for (int id = 0; id < m_config.cell.links; ++id) {
-            if (m_links[id].acknowledged) {
+            static_cast<double>(std::ranges::count(m_turns, true, &Turn::acknowledged));
+        for (int id = 0; id < links; ++id) {
+            if (m_turns[id].acknowledged) {
                 rewards[id] = m_config.sharedReward ? successes : 1;
             }
             if (m_cell.Vehicles()[id].Present()) {
-                m_fairness.Count(id, m_links[id].acknowledged);
+                m_fairness.Count(id, m_turns[id].acknowledged);
             }
         }
         m_tally.Add(m_config.successRate, successes, m_config.cell.channels);
-        for (const int users : std::span(m_users).subspan(1)) {
+        for (const int users : m_users) {
             m_tally.Add(m_config.collisionRate, users > 1 ? 1 : 0);
             m_tally.Add(m_config.idleRate, users != 1 ? 1 : 0);
         }
+        if (m_view) {
+            m_view->EndSlot(m_turns, m_users, report, m_cell.Vehicles());
+        }
         m_cell.MoveTo(m_config.medium.band.Seconds(m_slot));
         m_medium->VehiclesMoved();
+        if (m_gains && m_slot % kSlotsForGains == 0) {
+            m_gains->Update();
+        }
         return Ending::kRunning;
     }
 
-    /// The last action one-hot, which channels had no single user, and the acknowledgement.
     void Observe(std::span<float> observations) override {
-        const int channels = m_config.cell.channels;
-        const size_t size = observations.size() / m_links.size();
-        for (size_t id = 0; id < m_links.size(); ++id) {
-            if (m_cell.Vehicles()[id].Present()) {
-                const std::span<float> own = observations.subspan(id * size, size);
-                own[m_links[id].action] = 1;
-                for (int action = 1; action <= channels; ++action) {
-                    own[channels + action] = m_users[action] != 1 ? 1 : 0;
-                }
-                own.back() = m_links[id].acknowledged ? 1 : 0;
+        const size_t size = observations.size() / m_config.choices.agents;
+        for (int id = 0; id < m_config.choices.agents; ++id) {
+            const std::span<float> own = observations.subspan(id * size, size);
+            if (PresenceOf(id) == Presence::kPresent) {
+                m_config.view == View::kOptions ? m_view->Write(id, m_turns[id], own)
+                                                : ObserveAsPaper(m_turns[id], own);
             }
         }
     }
 
     void Measure(int measurement, std::span<double> values) override {
-        for (size_t id = 0; id < m_links.size(); ++id) {
+        if (measurement == m_config.hindsight) {
+            if (m_radio) {
+                const MediumConfig& medium = m_config.medium;
+                CellHindsight{m_config.cell,
+                              m_config.choices,
+                              *m_gains,
+                              medium.MakeDecoder().noiseMw,
+                              MedianSinr(m_config.format),
+                              m_config.v2iReward * medium.band.SubchannelHz() / 1e6,
+                              m_config.fairShare}
+                    .Write(m_turns, m_view->Throughputs(), values);
+            }
+            return;
+        }
+        for (int id = 0; id < m_config.choices.agents; ++id) {
             if (measurement == m_config.position) {
-                m_cell.WritePosition(static_cast<int>(id), values.subspan(2 * id));
+                m_cell.WritePosition(m_config.cell.VehicleOf(id), values.subspan(size_t{2} * id));
             } else {
-                values[id] = measurement == m_config.sinr ? double{m_links[id].sinr}
-                                                          : m_links[id].action - 1;
+                values[id] =
+                    measurement == m_config.sinr ? double{m_turns[id].sinr} : m_turns[id].channel;
             }
         }
     }
 
     [[nodiscard]] Presence PresenceOf(int agent) const override {
-        return m_cell.Vehicles()[agent].presence;
+        return m_cell.Vehicles()[m_config.cell.VehicleOf(agent)].presence;
     }
 
     void StartMeasuring() override { m_fairness = Fairness(m_config.cell.links); }
     void Finish() override { m_fairness.Report(m_config.fairness, m_tally); }
 
   private:
-    struct Link {
-        int action = kSilence;
-        bool acknowledged = false;
-        float sinr = 0;
-    };
-
     void Choose(int id, int action) {
-        m_links[id] = {m_cell.Vehicles()[id].Present() ? action : kSilence};
-        ++m_users[m_links[id].action];
+        const Choices& choices = m_config.choices;
+        if (choices.IsUplink(id)) {  // it keeps its channel, so only the level counts
+            const int level = action == kSilence ? 0 : choices.LevelOf(action);
+            action = 1 + (level * choices.channels) + choices.ChannelOf(id, action);
+        } else if (!m_cell.Vehicles()[id].Present()) {
+            action = kSilence;
+        } else if (action != kSilence) {
+            ++m_users[choices.ChannelOf(id, action)];
+        }
+        m_turns[id] = {action, choices.ChannelOf(id, action)};
     }
 
-    void Hear(int sender, const Reception& reception) {
-        const CellConfig& cell = m_config.cell;
-        const bool v2v = sender < cell.links;
-        const size_t link = LinkTo(reception, v2v ? cell.ReceiverOf(sender) : cell.BaseStation());
+    /// The last channel one-hot, which channels had no single user, and the acknowledgement.
+    void ObserveAsPaper(const Turn& turn, std::span<float> own) const {
+        own[1 + turn.channel] = 1;
+        for (size_t place = m_users.size(); const int users : m_users) {
+            own[++place] = users != 1 ? 1 : 0;
+        }
+        own.back() = turn.acknowledged ? 1 : 0;
+    }
+
+    void Hear(int id, const Reception& reception, std::span<double> rewards) {
+        const int listener = m_config.cell.ListenerOf(id);
+        const size_t link = LinkTo(reception, listener);
         const bool reached = link < reception.outcome.size();
-        const float sinr = reached ? reception.sinr[link] : 0;
-        if (v2v) {
-            m_links[sender].acknowledged = reached && reception.outcome[link] == kDelivered;
-            m_links[sender].sinr = sinr;
-            m_log.Add(
-                {sender, m_links[sender].action - 1, 1, m_config.medium.band.Seconds(m_slot - 1)},
-                cell.ReceiverOf(sender), reception, link);
+        Turn& turn = m_turns[id];
+        turn.sinr = reached ? reception.sinr[link] : 0;
+        if (m_config.choices.IsUplink(id)) {
+            const double rate =
+                m_config.medium.band.SubchannelHz() * std::log2(1.0 + turn.sinr) / 1e6;
+            m_tally.Add(m_config.v2iRate, rate);
+            if (id < m_config.choices.agents) {
+                rewards[id] = m_config.v2iReward * rate;
+            }
         } else {
-            m_tally.Add(m_config.v2iRate,
-                        m_config.medium.band.SubchannelHz() * std::log2(1.0 + sinr) / 1e6);
+            turn.acknowledged = reached && reception.outcome[link] == kDelivered;
+            m_log.Add({id, turn.channel, 1, m_config.medium.band.Seconds(m_slot - 1)}, listener,
+                      reception, link);
         }
     }
 
     const Config& m_config;
     Tally& m_tally;
     Cell m_cell;
+    bool m_radio;  ///< or else the study's rule decides
     std::unique_ptr<Medium> m_medium;
-    std::vector<Link> m_links;
-    std::vector<int> m_users;  ///< by action
+    std::unique_ptr<MeanGains> m_gains;
+    std::unique_ptr<LinkView> m_view;
+    std::vector<Turn> m_turns;  ///< by sender
+    std::vector<int> m_users;   ///< V2V links, by channel
     std::vector<Transmission> m_onAir;
     Fairness m_fairness;
     PacketLog m_log;
@@ -232,7 +313,18 @@ const bool kRegistered = Register<ChannelAllocation>(
     "channel-allocation", "Each V2V link picks a V2I uplink's channel to borrow, or stays silent.",
     {{"paper",
       "The study's 3 links and 2 channels, over one reporting window after the warm-up",
-      {{"links", 3}, {"channels", 2}, {"episode_steps", 5200}}}});
+      {{"links", 3}, {"channels", 2}, {"episode_steps", 5200}}},
+     {"crowded",
+      "12 links and 6 channels",
+      {{"links", 12}, {"channels", 6}, {"episode_steps", 5200}}},
+     {"power",
+      "12 links and 6 uplinks, each of which chooses among 6 powers",
+      {{"links", 12},
+       {"channels", 6},
+       {"power_levels", 6},
+       {"v2i_control", true},
+
+       {"episode_steps", 1200}}}});
 
 }  // namespace
 }  // namespace v2xgym

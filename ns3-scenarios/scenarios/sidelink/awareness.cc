@@ -68,6 +68,7 @@ AwarenessConfig::AwarenessConfig(Settings& settings, double stepSeconds, bool co
       relayed(settings.Integer("relayed_entries", 0, {0, 64}, "",
                                "Nearest table entries that a message carries beside its own")),
       stepSeconds(static_cast<float>(stepSeconds)) {
+    double usualSeconds = constantSpeeds ? 0 : 2;
     if (view == View::kOptions) {
         if (relayed > 0 && settings.Given("relayed_entries")) {
             throw SettingError(
@@ -76,9 +77,9 @@ AwarenessConfig::AwarenessConfig(Settings& settings, double stepSeconds, bool co
         }
         relayed = 0;
         settings.Derive("relayed_entries", 0);
-        constantSpeeds = false;  // a neighbour's resource does not stay as it is
+        usualSeconds = 10;  // whoever shares its slot is not heard again until one of them moves
     }
-    const double seconds = settings.Real("entry_lifetime_s", constantSpeeds ? 0 : 2, {0, 1e4}, "s",
+    const double seconds = settings.Real("entry_lifetime_s", usualSeconds, {0, 1e4}, "s",
                                          "A table forgets a position this old; 0 for never");
     lifetime = seconds > 0 ? std::max(1, static_cast<int32_t>(std::lround(seconds / stepSeconds)))
                            : kForever;

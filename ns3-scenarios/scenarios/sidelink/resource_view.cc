@@ -12,7 +12,7 @@ namespace v2xgym {
 namespace {
 
 // docs/beyond.md defines these, and agents/rules/sidelink.py reads them by number.
-enum Context : uint8_t { kHeld, kFresh, kMissedOnce, kMissedMore, kCrowd, kContextSize };
+enum Context : uint8_t { kHeld, kFresh, kMoves, kMissed, kVanished, kCrowd, kContextSize };
 enum Feature : uint8_t {
     kPrior,
     kOwn,
@@ -33,6 +33,9 @@ constexpr float kNearMetres = 150;
 constexpr double kSoonSeconds = 1;
 /// A neighbour that has been silent for longer has probably left its resource.
 constexpr int kTrustedSteps = 3;
+constexpr int kMissedSteps = 10;
+/// A resource whose level falls by this much has lost its strongest sender.
+constexpr float kVacated = 6 / kSpanDb;
 
 float Nearness(Offset offset) {
     return 1 - Saturated(static_cast<float>(offset.Length()), kNearMetres);
@@ -68,6 +71,7 @@ ResourceView::ResourceView(const MacConfig& config, const Mobility& mobility,
       m_tenures(mobility.Count()) {}
 
 void ResourceView::EndStep() {
+    std::vector<Sensed> before;
     std::vector<Placement> places;
     for (int resource = 0; resource < m_pool.resources; ++resource) {
         places.push_back(m_pool.Next(resource, m_mac.Now() - m_pool.periodSlots));
@@ -77,8 +81,12 @@ void ResourceView::EndStep() {
             continue;
         }
         const int slot = m_pool.SlotOf(m_mac.Resources()[id]);
-        m_tenures[id] = {slot, slot == m_tenures[id].slot ? m_tenures[id].steps + 1 : 1};
+        if (Tenure& tenure = m_tenures[id]; slot != tenure.slot) {
+            tenure = {slot, 0, tenure.moves + 1, {}};
+        }
+        ++m_tenures[id].steps;
         Sensed* sensed = &m_sensed[static_cast<size_t>(id) * m_pool.resources];
+        before.assign(sensed, sensed + m_pool.resources);
         for (const Placement place : places) {
             if (const float heard = m_mac.Energy().Heard(id, place, m_pool.narrowest);
                 std::isfinite(heard)) {
@@ -86,6 +94,20 @@ void ResourceView::EndStep() {
                 sensed->smoothed += kSmoothing * (sensed->latest - sensed->smoothed);
             }
             ++sensed;
+        }
+        FindVanished(id, before);
+    }
+}
+
+void ResourceView::FindVanished(int vehicle, std::span<const Sensed> before) {
+    const Sensed* sensed = &m_sensed[static_cast<size_t>(vehicle) * m_pool.resources];
+    std::vector<int32_t>& vanished = m_tenures[vehicle].vanished;
+    for (const Neighbour& entry : m_awareness.Table(vehicle)) {
+        if (entry.stamp == m_awareness.Step()) {
+            std::erase(vanished, entry.id);
+        } else if (entry.stamp == m_awareness.Step() - 1 && entry.resource != kNoResource &&
+                   sensed[entry.resource].latest < before[entry.resource].latest - kVacated) {
+            vanished.push_back(entry.id);
         }
     }
 }
@@ -95,6 +117,7 @@ void ResourceView::Write(int vehicle, std::span<float> observation) const {
     const auto held = static_cast<float>(m_tenures[vehicle].steps);
     observation[kHeld] = Saturated(held, 10);
     observation[kFresh] = held == 1 ? 1 : 0;
+    observation[kMoves] = Saturated(static_cast<float>(std::max(0, m_tenures[vehicle].moves)), 3);
     const Sensed* sensed = &m_sensed[static_cast<size_t>(vehicle) * m_pool.resources];
     for (int first = 0; first < m_pool.resources; first += m_pool.positions) {
         const int end = std::min(first + m_pool.positions, m_pool.resources);
@@ -127,9 +150,12 @@ void ResourceView::WriteNeighbours(int vehicle, std::span<float> observation) co
         const Offset now = m_mobility.GetSurface().Between(
             self, {entry.x + (entry.vx * seconds), entry.y + (entry.vy * seconds)});
         const float nearness = Nearness(now);
-        crowd += nearness >= 0.5F ? 1 : 0;
-        if (age > 1) {  // it may have come into this vehicle's slot, where it cannot be heard
-            Raise(observation[age == 2 ? kMissedOnce : kMissedMore], nearness);
+        crowd += age <= kTrustedSteps && nearness >= 0.5F ? 1 : 0;
+        if (age > 2 && age <= kMissedSteps) {
+            Raise(observation[kMissed], nearness);
+        }
+        if (age > 1 && std::ranges::count(m_tenures[vehicle].vanished, entry.id) > 0) {
+            Raise(observation[kVanished], nearness);
         }
         if (entry.resource == kNoResource ||
             (age > kTrustedSteps && m_pool.SlotOf(entry.resource) != ownSlot)) {

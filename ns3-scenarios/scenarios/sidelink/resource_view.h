@@ -34,8 +34,12 @@ class ResourceView {
     struct Tenure {
         int slot = -1;
         int steps = 0;
+        int moves = -1;
+        /// Neighbours that left their resource and were not heard on another: they may be here.
+        std::vector<int32_t> vanished;
     };
 
+    void FindVanished(int vehicle, std::span<const Sensed> before);
     void WriteNeighbours(int vehicle, std::span<float> observation) const;
 
     const Pool& m_pool;

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from v2xgym.studies.run_folder import RunFolder
 
 _ROAD_SIZE = ("density_per_km", "vehicles", "road_length_m")
+_FOR_TRAINING_ONLY = ("ideal_share",)
 
 
 @dataclass(frozen=True)
@@ -87,12 +88,11 @@ def overridden(settings: Mapping[str, Value], changes: Mapping[str, Value]) -> d
 
 
 def _from_folder(kind: Literal["pretrained", "run"], folder: Path) -> Source:
-    from v2xgym.agents.kinds import policy_of
     from v2xgym.studies.run_folder import RunFolder  # imports torch
 
     run = RunFolder(folder)
-    policy = policy_of(run.manifest.learner, run.values().keep(0), f"The policy in {folder}")
-    return Source(kind, policy, run.manifest.scenario, run.manifest.given_settings, run)
+    given = {k: v for k, v in run.manifest.given_settings.items() if k not in _FOR_TRAINING_ONLY}
+    return Source(kind, run.policy(), run.manifest.scenario, given, run)
 
 
 def _from_onnx(name: str, scenario: str | None) -> Source:

@@ -78,7 +78,8 @@ class RankingLearner(Learner[list[Step]]):
         """A teacher that looks ahead reads a step's `info`, so a first decision goes untaught."""
         costs, taught = self._advice, self._advised
         if teacher := self._teacher:
-            self._advice = teacher.costs(self._settings, outcome.observations, outcome.info)
+            shown = self._observations if teacher.hindsight else outcome.observations
+            self._advice = teacher.costs(self._settings, shown, outcome.info)
             self._advised = np.ones_like(taught)
             if teacher.hindsight:
                 costs, taught = self._advice, self._advised
@@ -119,6 +120,11 @@ class RankingLearner(Learner[list[Step]]):
                 odds = -regrets if config.imitation == "odds" else UNAVAILABLE * regrets.sign()
                 wanted = odds.where(available, UNAVAILABLE).softmax(dim=1)
                 losses = losses - batch.taught * (wanted * log_chances).sum(dim=1)
+        if self._teacher and self._teacher.odds:
+            odds = chances.new_tensor(self._teacher.odds(batch.observations.cpu().numpy()))
+            totals = odds.sum(dim=1)
+            surprises = -(odds * log_chances).sum(dim=1) / totals.clamp(min=1e-12)
+            losses = torch.where(totals > 0, surprises, losses)
         if config.ppo_weight:
             ratios = (log_chances.gather(1, batch.actions[:, None])[:, 0] - batch.log_chances).exp()
             clipped = ratios.clamp(1 - config.clip, 1 + config.clip)

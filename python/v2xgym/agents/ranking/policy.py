@@ -11,6 +11,7 @@ from v2xgym.agents.learner import Array, torch_threads
 from v2xgym.agents.policy import Actions, Actor, Observations, Policy, uniform_draws
 from v2xgym.agents.ranking.config import RankingConfig
 from v2xgym.agents.ranking.network import UNAVAILABLE, Ranker
+from v2xgym.agents.rules.options import draw
 from v2xgym.bridge.interface import Interface
 from v2xgym.errors import InputError
 
@@ -38,9 +39,7 @@ def choose(logits: Tensor, draws: Array, epsilon: float, sampled: bool) -> Actio
         available = (logits > UNAVAILABLE / 2).numpy()
         even = available / np.maximum(available.sum(axis=1, keepdims=True), 1)
         chances = ((1 - epsilon) * chances + epsilon * even).astype(np.float32)
-    edges = chances.cumsum(axis=1, dtype=np.float64)
-    chosen: Actions = (edges > draws.reshape(-1, 1) * edges[:, -1:]).argmax(axis=1)
-    return chosen
+    return draw(chances, draws.ravel())
 
 
 def deploy(ranker: Ranker, config: RankingConfig, name: str) -> Policy:

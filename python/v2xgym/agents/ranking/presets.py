@@ -2,15 +2,30 @@
 
 from v2xgym.agents.ranking.config import ON_POLICY, RankingConfig
 
-_HINDSIGHT = ON_POLICY.changed({"teacher": "hindsight", "ppo_weight": 0, "sampled": True})
+_HINDSIGHT = ON_POLICY.changed(
+    {"teacher": "hindsight", "ppo_weight": 0, "sampled": True}
+    | {"learning_rate": 0.01, "first_temperature": 0.1}
+)
+_CELL = _HINDSIGHT.changed(
+    {"features": 12, "temperature": 0.005, "worlds": 24, "steps": 3000, "round_steps": 100}
+    | {"horizon": 4, "updates": 4, "batch_size": 128}
+)
 
 PRESETS: dict[str, tuple[str, RankingConfig]] = {
     "resource-ranker": (
         "Scores each sidelink resource, for any number of vehicles and any pool",
         _HINDSIGHT.changed(
-            {"features": 9, "width": 16, "worlds": 1, "steps": 2000, "round_steps": 100}
-            | {"horizon": 2, "updates": 2, "batch_size": 144, "learning_rate": 0.01}
-            | {"temperature": 0.005, "first_temperature": 0.1}
+            {"teacher": "steady-hindsight", "features": 9, "width": 16, "temperature": 0.01}
+            | {"worlds": 1, "steps": 1600, "round_steps": 200}
+            | {"horizon": 2, "updates": 6, "batch_size": 48}
         ),
     ),
+    "fair-ranker": (
+        "Scores each channel, so that any number of V2V links share them evenly",
+        _CELL.changed(
+            {"teacher": "hindsight-or-turns", "temperature": 0.02, "steps": 6400}
+            | {"round_steps": 400, "updates": 8}
+        ),
+    ),
+    "power-ranker": ("Scores each channel and power, for V2V links and V2I uplinks", _CELL),
 }

@@ -1,19 +1,53 @@
-"""Rules for links that share channels. Action 0 is silence, and action c is channel c."""
+"""Rules for links that share channels. Action 0 is silence; action c is channel c at full power."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from v2xgym.agents.policy import Actions, Actor, Observations, Policy, pick, uniform_draws
-from v2xgym.bridge.interface import Interface
+from v2xgym.agents.rules.options import Floats, by_odds, columns
+from v2xgym.bridge.interface import Interface, Value
 
 _RETRY_CHANCE = 0.5
+_SPAN_DB = 60
+
+
+class Seen(NamedTuple):
+    """observation=options by name. The context has one value for all of an agent's actions."""
+
+    acknowledged: Floats
+    held: Floats
+    waited: Floats
+    failures: Floats
+    throughput: Floats
+    uplink: Floats
+    prior: Floats
+    own: Floats
+    silent: Floats
+    own_channel: Floats
+    single: Floats
+    vacant: Floats
+    arrived: Floats
+    lost: Floats
+    sensed: Floats
+    power: Floats
+    at_receiver: Floats
+    at_mast: Floats
+
+    @classmethod
+    def read(cls, observations: Observations) -> Self:
+        return cls(*columns(observations, cls._fields.index("prior"), cls._fields))
+
+
+def _sizes(settings: Mapping[str, Value]) -> tuple[int, int]:
+    return int(settings["links"]), int(settings["channels"])
 
 
 def _round_robin(interface: Interface, seeds: Sequence[int]) -> Actor:
-    links, channels = interface.agents, interface.actions - 1
-    queue = np.tile(np.arange(links), (len(seeds), 1))
+    links, channels = _sizes(interface.settings)
+    queue = np.tile(np.arange(interface.agents), (len(seeds), 1))
     served = itertools.count(step=channels)
 
     def act(observations: Observations, info: object) -> Actions:
@@ -24,8 +58,8 @@ def _round_robin(interface: Interface, seeds: Sequence[int]) -> Actor:
 
 
 def _aloha(interface: Interface, seeds: Sequence[int]) -> Actor:
-    links, channels = interface.agents, interface.actions - 1
-    draws = uniform_draws(seeds, links)
+    links, channels = _sizes(interface.settings)
+    draws = uniform_draws(seeds, interface.agents)
 
     def act(observations: Observations, info: object) -> Actions:
         # Sending with probability channels / links gives the highest expected throughput.
@@ -36,17 +70,70 @@ def _aloha(interface: Interface, seeds: Sequence[int]) -> Actor:
 
 
 def _sticky(interface: Interface, seeds: Sequence[int]) -> Actor:
-    draws = uniform_draws(seeds, interface.agents)
+    draws, flags = uniform_draws(seeds, interface.agents), _sizes(interface.settings)[1] + 1
 
     def act(observations: Observations, info: object) -> Actions:
-        previous = observations[..., : interface.actions].argmax(axis=-1)
-        unused_so_far = (observations[..., interface.actions : -1] > 0).cumsum(axis=-1)
+        previous = observations[..., :flags].argmax(axis=-1)
+        unused_so_far = (observations[..., flags:-1] > 0).cumsum(axis=-1)
         unused = unused_so_far[..., -1]
         choice = pick(next(draws) / _RETRY_CHANCE, unused)
         channel = 1 + (unused_so_far > choice[..., None]).argmax(axis=-1)
         return np.where(observations[..., -1] > 0, previous, np.where(choice < unused, channel, 0))
 
     return act
+
+
+def turn_odds(
+    observations: Observations, patience: float = 0.6, share: float = 0.7, eagerness: float = 0.1
+) -> Floats:
+    """A link that has waited breaks in on the longest-held channel, whose holder then gives way.
+
+    A handover so costs one slot. Where the radio lets both through, they share the channel, and
+    each gives way while its throughput is above `share`.
+    """
+    seen = Seen.read(observations)
+    shared = (seen.vacant * seen.own).max(axis=-1, keepdims=True) > 0
+    settled = seen.held > 0.3
+    leaves = np.where(
+        seen.acknowledged > 0,
+        shared * np.clip(10 * (seen.throughput - share), 0, 0.5),
+        np.where(
+            seen.failures > 0.4,
+            0.5,
+            0.98 * settled * (seen.arrived * seen.own > 0.7).any(axis=-1, keepdims=True),
+        ),
+    )
+    staying = seen.own * (1 - leaves) + seen.silent * leaves
+    overdue = np.clip(10 * (seen.waited - patience), 0, 0.5)
+    welcome = np.exp(-4 * seen.lost) * (1 - seen.silent)
+    longest = np.exp(40 * (seen.single - seen.single.max(axis=-1, keepdims=True))) * welcome
+    longest *= (seen.single > 0.3) / np.maximum(longest.sum(axis=-1, keepdims=True), 1e-9)
+    entering = overdue * longest + eagerness * (seen.vacant > 0.4) * welcome + seen.silent
+    odds: Floats = np.where(seen.own[..., :1] > 0, entering, staying)
+    return odds
+
+
+def margin_odds(
+    observations: Observations,
+    margin_db: float = 5,
+    price: float = 1,
+    loyalty: float = 0.2,
+    uplink_db: float = 45,
+) -> Floats:
+    """Weighs the margin over what is sensed against the power that reaches the mast."""
+    seen = Seen.read(observations)
+    margin = _SPAN_DB * (seen.at_receiver - seen.sensed) - margin_db
+    worth = (
+        (1 - seen.silent) / (1 + np.exp(-margin / 4)) - 0.5 * seen.lost - price * seen.at_mast**2
+    )
+    worth = np.where(
+        seen.uplink > 0,
+        -np.abs(_SPAN_DB * seen.at_mast - uplink_db),
+        worth + loyalty * seen.own_channel,
+    )
+    worth = np.where(seen.prior > 0, worth, -1e3)
+    odds: Floats = seen.prior * np.exp(30 * (worth - worth.max(axis=-1, keepdims=True)))
+    return odds
 
 
 POLICIES = {
@@ -62,6 +149,11 @@ POLICIES = {
     "sticky": Policy(
         _sticky,
         "Keep a channel after success; otherwise try an unused one or wait, with equal chances",
+        settings={"observation": "paper"},
         baseline=True,
+    ),
+    "take-turns": by_odds(turn_odds, "Break in on the longest-held channel, and give way in turn"),
+    "margin": by_odds(
+        margin_odds, "The channel and power of most margin for least harm at the mast"
     ),
 }

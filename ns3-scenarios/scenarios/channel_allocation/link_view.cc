@@ -1,0 +1,152 @@
+#include "scenarios/channel_allocation/link_view.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "core/errors.h"
+#include "radio/medium/estimates.h"
+
+namespace v2xgym {
+namespace {
+
+// docs/beyond.md defines these, and agents/rules/channel_allocation.py reads them by number.
+enum Context : uint8_t {
+    kAcknowledged,
+    kHeld,
+    kWaited,
+    kFailures,
+    kThroughput,
+    kUplink,
+    kContextSize,
+};
+enum Feature : uint8_t {
+    kPrior,
+    kOwn,
+    kSilent,
+    kOwnChannel,
+    kSingle,
+    kVacant,
+    kArrived,
+    kLost,
+    kSensed,
+    kPower,
+    kAtReceiver,
+    kAtMast,
+    kFeatures,
+};
+
+constexpr double kMaxOptions = 1e6;
+constexpr float kSpanDb = 60;
+/// Over this, the span reaches from -30 to 30 dBm.
+constexpr float kLeastPowerMw = 1e-3F;
+constexpr float kQuick = 0.2F;
+constexpr float kForgetting = 0.01F;
+constexpr float kSlow = 0.005F;
+
+void Approach(float& mean, float value, float rate) {
+    mean += rate * (value - mean);
+}
+
+}  // namespace
+
+int LinkView::Size(const Choices& choices) {
+    if (1.0 * choices.agents * choices.actions > kMaxOptions) {
+        throw SettingError(
+            "With observation=options, agents times actions may be at most a million. Lower links, "
+            "channels or power_levels.");
+    }
+    return kContextSize + (choices.actions * kFeatures);
+}
+
+LinkView::LinkView(const CellConfig& cell, const Choices& choices, const MeanGains* gains,
+                   float noiseMw)
+    : m_cell(cell),
+      m_choices(choices),
+      m_gains(gains),
+      m_noiseMw(noiseMw),
+      m_histories(choices.agents, {.channels = std::vector<Experience>(cell.channels)}),
+      m_throughputs(choices.links) {}
+
+float LinkView::Gain(int agent, int receiver) const {
+    return m_gains != nullptr ? m_gains->From(m_cell.VehicleOf(agent))[receiver] : 0;
+}
+
+void LinkView::EndSlot(std::span<const Turn> turns, std::span<const int> users,
+                       const SlotReport& report, std::span<const Vehicle> vehicles) {
+    for (int agent = 0; agent < m_choices.agents; ++agent) {
+        const Turn& turn = turns[agent];
+        History& history = m_histories[agent];
+        if (m_choices.IsUplink(agent)) {
+            // The base station sets this power, and measures the SINR.
+            const float signal =
+                m_choices.PowerMw(agent, turn.action) * Gain(agent, m_cell.BaseStation());
+            const float ratio = turn.sinr > 0 ? signal / turn.sinr / m_noiseMw : 0;
+            Approach(history.channels[turn.channel].level, Level(ratio, kSpanDb), kQuick);
+            continue;
+        }
+        if (!vehicles[agent].Present()) {
+            continue;
+        }
+        const float success = turn.acknowledged ? 1 : 0;
+        const float failure = turn.channel != kNoChannel ? 1 - success : 0;
+        const float stayed = turn.channel == history.channel ? 1 : 0;
+        history.channel = turn.channel;
+        history.held = (history.held * stayed) + success;
+        history.waited = (history.waited + 1) * (1 - success);
+        history.failures = ((history.failures * stayed) + 1) * failure;
+        Approach(history.weight, 1, kSlow);
+        Approach(m_throughputs[agent], success, std::min(1.0F, kSlow / history.weight));
+        for (int channel = 0; Experience& found : history.channels) {
+            const bool used = channel == turn.channel;
+            found.single = users[channel] == 1 ? found.single + 1 : 0;
+            found.vacant = users[channel] == 1 ? 0 : found.vacant + 1;
+            Approach(found.delivered, used ? success : 0, used ? kQuick : kForgetting);
+            Approach(found.lost, used ? failure : 0, used ? kQuick : kForgetting);
+            if (!used && m_gains != nullptr) {  // its own signal drowns the channel that it uses
+                const float power = report.Energy(channel)[report.places[agent]];
+                Approach(found.level, Level(1 + (power / m_noiseMw), kSpanDb), kQuick);
+            }
+            ++channel;
+        }
+    }
+}
+
+void LinkView::Write(int agent, const Turn& turn, std::span<float> observation) const {
+    const History& history = m_histories[agent];
+    const bool uplink = m_choices.IsUplink(agent);
+    observation[kAcknowledged] = turn.acknowledged && !uplink ? 1 : 0;
+    observation[kHeld] = Saturated(history.held, 10);
+    observation[kWaited] = Saturated(history.waited, 50);
+    observation[kFailures] = Saturated(history.failures, 2);
+    observation[kThroughput] = uplink ? 0 : m_throughputs[agent];
+    observation[kUplink] = uplink ? 1 : 0;
+    const float toReceiver = Gain(agent, m_cell.ListenerOf(agent)) / m_noiseMw;
+    const float toMast = Gain(agent, m_cell.BaseStation()) / m_noiseMw;
+    for (int action = 0; action < m_choices.actions; ++action) {
+        float* features = &observation[kContextSize + (static_cast<size_t>(action) * kFeatures)];
+        const int channel = m_choices.ChannelOf(0, action);
+        if (uplink && channel != turn.channel) {
+            continue;
+        }
+        const bool plain = action == turn.action || action == kSilence;
+        features[kPrior] = plain ? 1 : 1 / static_cast<float>(m_choices.actions - 1);
+        features[kOwn] = action == turn.action ? 1 : 0;
+        if (action == kSilence) {
+            features[kSilent] = 1;
+            continue;
+        }
+        const Experience& found = history.channels[channel];
+        const float power = m_choices.PowerMw(agent, action);
+        features[kOwnChannel] = channel == turn.channel ? 1 : 0;
+        features[kSingle] = Saturated(found.single, 50);
+        features[kVacant] = Saturated(found.vacant, 2);
+        features[kArrived] = found.delivered;
+        features[kLost] = found.lost;
+        features[kSensed] = found.level;
+        features[kPower] = Level(power / kLeastPowerMw, kSpanDb);
+        features[kAtReceiver] = Level(power * toReceiver, kSpanDb);
+        features[kAtMast] = Level(power * toMast, kSpanDb);
+    }
+}
+
+}  // namespace v2xgym
