@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import v2xgym
 from v2xgym.agents.rules import rules_for
 from v2xgym.agents.rules.offloading_optimum import Task, best_actions
+from v2xgym.studies.policies import find_candidate
 from v2xgym.studies.rollout import evaluate
 from v2xgym.studies.setup import Setup
 
@@ -158,6 +159,7 @@ def test_corner_cases_have_defined_results(phy):
         ({"server_ghz": 0.001, "workload_gcycles": 10}, "could need"),
         ({"phy": "full", "tasks": 10**5}, "within timeout_s"),
         ({"phy": "full", "vehicles": 3000}, "up to 2000 vehicles"),
+        ({"servers": 11}, "more than units"),
         ({"link": "lte"}, "one of nr, 802.11p"),
         ({"tasks": 3, "warmup_steps": 3}, "nothing is measured"),
     ],
@@ -165,6 +167,45 @@ def test_corner_cases_have_defined_results(phy):
 def test_impossible_settings_are_refused(given, message):
     with pytest.raises(v2xgym.SettingError, match=message):
         v2xgym.describe("offloading", **given)
+
+
+@pytest.mark.parametrize(("phy", "link"), LINKS)
+def test_with_choices_every_task_ends_once_and_a_late_one_is_rerun(play, phy, link):
+    given = CROWDED | {"servers": 2, "contents": 3, "deadline_s": 0.45, "input_mbit": 1}
+    _, steps = play("offloading", 2, phy=phy, link=link, measurements=["finished"], **given)
+    rows = sorted(row for step in steps for row in step[3]["finished"])
+    assert [row[0] for row in rows] == list(range(12))
+    assert {row[2] for row in rows} == {LOCAL, OFFLOADED, RERUN}
+    for _, _, fate, seconds in rows:
+        assert fate != OFFLOADED or seconds <= 0.45
+        assert fate != RERUN or seconds >= 0.45 + 0.4
+
+
+def test_a_far_server_costs_its_hops_and_a_cached_content_is_not_uploaded(closing):
+    given = {"vehicles": 1, "speed_min_mps": 0, "speed_max_mps": 0, "tasks": 3, "duration_s": 900}
+    given |= {"servers": 2, "contents": 1, "measurements": ["instance", "finished", "forecast"]}
+    env = closing(v2xgym.make("offloading", phy="ideal", observation="options", **given))
+    observation, info = env.reset(seed=0)
+    for (*_, upload, work), action, share in zip(
+        info["instance"], (2, 2, 1), (1, 0.3, 1), strict=True
+    ):
+        option, promised = observation.reshape(3, -1)[action], info["forecast"][action]
+        observation, _, _, _, info = env.step([action])
+        relayed = promised - share * upload - work
+        assert option[6] == (share < 1)
+        assert option[7] == pytest.approx(max(0, relayed - 0.002), abs=1e-5)
+        assert (0.004 + share * 0.01 < relayed < 0.004 + share * 0.02) == (action == 2)
+        assert info["finished"][0][3] == pytest.approx(promised)
+
+
+def test_weighing_the_others_and_the_shipped_policy_beat_greedy():
+    shipped = find_candidate("pretrained", "offloading", {})
+    greedy = outcome("greedy", range(16), preset="busy-choices")
+    for better in (
+        outcome("weighted", range(16), preset="busy-choices"),
+        evaluate(shipped.setup, shipped.policy, range(16)),
+    ):
+        assert better.scalar("mean_completion_s", minus=greedy).high < 0
 
 
 def test_fewer_steps_mean_fewer_tasks_and_none_is_left_unfinished():

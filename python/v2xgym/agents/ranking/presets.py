@@ -28,4 +28,12 @@ PRESETS: dict[str, tuple[str, RankingConfig]] = {
         ),
     ),
     "power-ranker": ("Scores each channel and power, for V2V links and V2I uplinks", _CELL),
+    "server-ranker": (
+        "Scores the vehicle and each server for a task, for any number of servers",
+        ON_POLICY.changed(
+            {"teacher": "weighted", "ppo_weight": 0, "features": 11, "worlds": 16, "steps": 6000}
+            | {"round_steps": 600, "horizon": 20, "updates": 4, "learning_rate": 0.01}
+            | {"temperature": 0.002, "first_temperature": 0.04}
+        ),
+    ),
 }

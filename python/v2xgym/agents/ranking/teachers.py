@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from v2xgym.agents.policy import Observations
-from v2xgym.agents.rules import channel_allocation, sidelink
+from v2xgym.agents.rules import channel_allocation, offloading, sidelink
 from v2xgym.bridge.interface import Value
 
 Costs = NDArray[np.floating[Any]]
@@ -58,5 +58,9 @@ TEACHERS: dict[str, Teacher] = {
     "steady-hindsight": Teacher(("sidelink",), _steady_hindsight, ("hindsight",), True),
     "hindsight-or-turns": Teacher(
         ("channel-allocation",), _hindsight, ("hindsight",), True, _turns_without_radio
+    ),
+    "weighted": Teacher(
+        ("offloading",),
+        lambda settings, observations, info: offloading.weighted_costs(observations),
     ),
 }
