@@ -32,7 +32,6 @@ def test_it_is_the_joined_environment_taken_apart(scenario, episode, closing):
     assert list(env.action_spaces) == list(env.observation_spaces) == env.possible_agents
 
 
-@pytest.mark.filterwarnings("ignore:No agents present but not all")  # a group may have no vehicle
 @pytest.mark.parametrize("name", sorted({*WITH_TRACES} - {*AGENT_PER_VEHICLE}))
 def test_agents_that_are_not_vehicles_play_a_trace_to_its_end(name, phy, traffic, closing):
     env = closing(v2xgym.parallel_env(name, phy=phy, trace=traffic))
