@@ -8,6 +8,7 @@ import itertools
 from pathlib import Path
 
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from v2xgym.agents.rules import rules_for
 from v2xgym.studies.rollout import evaluate
@@ -71,6 +72,10 @@ def main():
                 gap = max(abs(fast / full - 1) for full, fast in pairs)
                 print(f"{scenario}, {metric}: at most {gap:.1%} apart in {len(pairs)} runs")
         axes.axline((1, 1), (2, 2), color="#999999", linewidth=0.8, zorder=0)
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axis.set_major_formatter("{x:g}")
+        axes.minorticks_off()
         axes.set(title=metric, xlabel="full", ylabel="fast")
     figure.axes[0].legend(frameon=False)
     figure.savefig(out, dpi=100)
