@@ -40,8 +40,8 @@ def on_call(monkeypatch, owner, name, count, effect):
     """Gives `effect` the result of that call of a method."""
     method, calls = getattr(owner, name), []
 
-    def counted(*given):
-        calls.append(method(*given))
+    def counted(*given, **named):
+        calls.append(method(*given, **named))
         if len(calls) == count:
             effect(calls[-1])
         return calls[-1]
@@ -124,7 +124,13 @@ def test_nothing_is_learned_from_a_lost_step(tmp_path, monkeypatch):
         result[4]["reward"][:] = np.nan
 
     on_call(monkeypatch, ScenarioVectorEnv, "step", 12, lose)
+    on_call(
+        monkeypatch, ScenarioVectorEnv, "reset", 2, lambda _: signal.raise_signal(signal.SIGTERM)
+    )
     run = new_run(tmp_path, replay_size=1000)
+    with pytest.raises(SystemExit):  # while it awaits the replacement, with no round under way
+        training.train(run)
+    assert run.curve()[-1]["step"] == 11
     assert training.train(run)[-1]["step"] == 60
     saved = safetensors.torch.load_file(tmp_path / "checkpoint.safetensors")
     assert saved["learner.replay.added"].tolist() == [60 * 8]

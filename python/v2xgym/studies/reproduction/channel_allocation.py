@@ -7,7 +7,7 @@ from v2xgym.report.comparisons import Panel
 from v2xgym.report.page import Section
 from v2xgym.report.statistics import Array
 from v2xgym.report.tables import Table
-from v2xgym.studies.reproduction.claims import Check, Claim, percent_above, settling_point, summary
+from v2xgym.studies.reproduction.claims import Check, Claim, settling_point, summary
 from v2xgym.studies.reproduction.job import Changes, Job, Test
 from v2xgym.studies.reproduction.results import AXES, IDEAL, Results, fidelity_tests, line, plot
 from v2xgym.studies.reproduction.study import Study
@@ -142,7 +142,7 @@ def _claims(results: Results) -> list[Claim]:
         Claim("Figure 7: DQN earns almost nothing.", [Check("Reward", reward[DQN], high=0.2)]),
         Claim(
             "Figure 8: HG-LDDQN's idle rate ends about 27% below those of GRU+DDQN and LSTM+DDQN.",
-            [Check(f"Below {m}, %", -percent_above(idle[OURS], idle[m]), 17, 37) for m in singles],
+            [Check(f"Below {m}, points", 100 * (idle[m] - idle[OURS]), 17, 37) for m in singles],
         ),
         Claim(
             "Figure 8: RNN+DQN oscillates.",
@@ -186,13 +186,13 @@ def _sections(results: Results) -> list[Section]:
     ]
     varied = {OURS: METHODS[OURS]} | {label: a[0] for label, a in ABLATIONS.items()}
     learning = [
-        Panel("", label, "Mean reward", results.learning(varied, REWARD, axis))
+        Panel("", label, "Mean reward", results.learning(varied, SUCCESS, axis, CHANNELS))
         for axis, label in AXES.items()
     ]
     outcome = [
         [
             label,
-            summary(rewards := results.value(name, REWARD)),
+            summary(rewards := CHANNELS * results.value(name, SUCCESS)),
             f"{(rewards >= 1.9).sum()} of {len(rewards)}",
             summary(results.value(name, COLLISIONS)),
             summary(CHANNELS - rewards),
@@ -221,7 +221,8 @@ def _sections(results: Results) -> list[Section]:
         ),
         Section(
             "Held-out episodes, rules and ablations",
-            "After warm-up, with exploration of 0.01. The paper's reward of 1.8 allows a collision "
+            "After warm-up, with exploration of 0.01, and all scored by the paper's reward. "
+            "The paper's reward of 1.8 allows a collision "
             "rate of 0.10 at most, yet it reports 0.27; the last column counts collisions as the "
             "DSA code does, as channels less reward. The other learning rate is the paper's 0.01 "
             "or, on the literal schedule, DSA's 0.0001. The team reward adds all links' rewards to "

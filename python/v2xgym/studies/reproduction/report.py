@@ -72,6 +72,7 @@ def _departures(plan: Plan, ran: Job) -> list[Section]:
     ]
     text = (
         f"Where {ran.method} was trained otherwise than by --budget paper. Its learning baselines "
-        "share these changes, and the verdicts are about the methods so trained."
+        "share these changes, and the verdicts are about the methods so trained: one that "
+        "fails here could still hold on the literal schedule."
     )
     return [Section("Departures", text, [Table(["Setting", "Literal", "Here"], rows)])] * bool(rows)

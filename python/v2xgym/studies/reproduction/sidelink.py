@@ -7,6 +7,7 @@ from v2xgym.report.comparisons import Line, Panel
 from v2xgym.report.page import Section
 from v2xgym.report.statistics import Array
 from v2xgym.report.tables import Table
+from v2xgym.studies import demo
 from v2xgym.studies.reproduction.claims import Check, Claim, percent_above, settling_point, summary
 from v2xgym.studies.reproduction.job import Changes, Job, Test
 from v2xgym.studies.reproduction.results import AXES, IDEAL, Results, fidelity_tests, line, plot
@@ -19,7 +20,6 @@ FIGURES = {"1": "Figure 1", "2": "Figure 2", "3": "Figure 3", "3b": "Figure 3"}
 """The paper's scenarios."""
 SCENARIOS = (*FIGURES, "2b", "4")
 CONGESTED = ("1", "2b", "4")
-TRACKED = ("3", "1")
 STAGES = (0.25, 0.5, 0.75, 1)
 EPISODE = 25
 """The paper's, which only paces its updates and plots."""
@@ -39,9 +39,9 @@ SCHEDULES = {"quick": BATCHED | {"steps": 400}, "standard": BATCHED | {"steps": 
 SCHEDULES["paper"] = LITERAL
 MYOPIC: Changes = BATCHED | {"history": 1, "discount": 0, "mean_reward_weight": 0, "worlds": 12}
 MYOPIC |= {"round_steps": 1200, "batch_size": 96, "replay_size": 500, "learning_rate": 0.002}
-MYOPIC |= {"epsilon_start": 0.03}
-"""Our best settings for observation=tracked, in which one observation tells all."""
-MYOPIC_STEPS = {"1": 16_000, "3": 72_000}
+MYOPIC |= {"epsilon_start": 0.03, "steps": 72_000}
+TRACKED: dict[str, Changes] = {"3": MYOPIC, "1": {**demo.LEARNER}}
+"""By scenario, our best settings for observation=tracked."""
 
 
 def _jobs(budget: str) -> list[Job]:
@@ -55,8 +55,8 @@ def _jobs(budget: str) -> list[Job]:
         if scenario == "1" and name not in ("sum", "rank", "tracked-rank"):
             tests |= fidelity_tests(2 if budget == "standard" else 1, **measured)
         if name in METHODS.values() and scenario in FIGURES:
-            brief = measured | {"episode_steps": min(steps, 400)}
-            tests |= {str(s): Test(episodes=episodes, settings=brief, share=s) for s in STAGES}
+            early = measured | {"episode_steps": min(steps, 400)}
+            tests |= {str(s): Test(episodes=episodes, settings=early, share=s) for s in STAGES}
         if learner and "round_steps" not in learner:
             settings["episode_steps"] = learner["steps"]
         return Job(
@@ -68,12 +68,13 @@ def _jobs(budget: str) -> list[Job]:
             tests=tests,
         )
 
-    def myopic(scenario: str) -> Changes:
-        return MYOPIC | {"steps": 600 if budget == "quick" else MYOPIC_STEPS[scenario]}
-
     schedule = SCHEDULES[budget]
+    brief: Changes = {"steps": 400} if budget == "quick" else {}
     return [
-        *(job("tracked", OURS, s, myopic(s), observation="tracked") for s in TRACKED),
+        *(
+            job("tracked", OURS, s, own | brief, observation="tracked")
+            for s, own in TRACKED.items()
+        ),
         *(job(method, method, s, schedule) for s in SCENARIOS for method in METHODS.values()),
         job("sum", OURS, "1", schedule | {"head": "dueling-sum"}),
         *(job(rule, rule, s, None) for s in SCENARIOS for rule in RULES.values()),
@@ -222,8 +223,8 @@ def _sections(results: Results) -> list[Section]:
             "Scenarios 2b and 4 are our additions, with more vehicles than resources. The gap is "
             "the mean time between receptions, and settling the steps before ten in a row without "
             "a negative reward. Tracked is our addition too: table entries move on by their "
-            "velocity. Its learner reads one observation, has no discount, learns from its own "
-            "reward alone and always uses a batched schedule.",
+            "velocity. It always learns on a batched schedule: in scenario 1 that of the demo, and "
+            "in 3 a long one with one observation, no discount and each vehicle's own reward.",
             [Table(header, rows)],
             plot("tracked", tracked),
         ),
