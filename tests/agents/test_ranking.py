@@ -92,11 +92,12 @@ def _shop_teachers(monkeypatch):
     ("changes", "world"),
     [
         ({"teacher": "ahead", "ppo_weight": 0, "imitation": "choice"}, {}),
+        ({"teacher": "ahead", "ppo_weight": 0, "imitation": "odds"}, {}),
         ({"teacher": "behind", "ppo_weight": 0}, {"agents": 2}),
         ({"discount": 0}, {"agents": 2}),
         ({"discount": 0}, {"delay": 3}),
     ],
-    ids=["choices", "costs", "ppo-with-absences", "ppo-with-late-rewards"],
+    ids=["choices", "odds", "costs", "ppo-with-absences", "ppo-with-late-rewards"],
 )
 def test_it_finds_the_cheapest_option_among_more_than_it_was_trained_on(changes, world):
     config = TINY.changed(changes)

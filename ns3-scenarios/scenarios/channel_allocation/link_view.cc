@@ -82,32 +82,41 @@ void LinkView::EndSlot(std::span<const Turn> turns, std::span<const int> users,
                 m_choices.PowerMw(agent, turn.action) * Gain(agent, m_cell.BaseStation());
             const float ratio = turn.sinr > 0 ? signal / turn.sinr / m_noiseMw : 0;
             Approach(history.channels[turn.channel].level, Level(ratio, kSpanDb), kQuick);
-            continue;
+        } else if (vehicles[agent].Present()) {
+            Count(agent, turn);
+            Sense(agent, turn, users, report);
         }
-        if (!vehicles[agent].Present()) {
-            continue;
+    }
+}
+
+void LinkView::Count(int agent, const Turn& turn) {
+    History& history = m_histories[agent];
+    const float success = turn.acknowledged ? 1 : 0;
+    const float failure = turn.channel != kNoChannel ? 1 - success : 0;
+    const float stayed = turn.channel == history.channel ? 1 : 0;
+    history.channel = turn.channel;
+    history.held = (history.held * stayed) + success;
+    history.waited = (history.waited + 1) * (1 - success);
+    history.failures = ((history.failures * stayed) + 1) * failure;
+    Approach(history.weight, 1, kSlow);
+    Approach(m_throughputs[agent], success, std::min(1.0F, kSlow / history.weight));
+    for (int channel = 0; Experience& found : history.channels) {
+        const bool used = channel++ == turn.channel;
+        Approach(found.delivered, used ? success : 0, used ? kQuick : kForgetting);
+        Approach(found.lost, used ? failure : 0, used ? kQuick : kForgetting);
+    }
+}
+
+void LinkView::Sense(int agent, const Turn& turn, std::span<const int> users,
+                     const SlotReport& report) {
+    for (int channel = 0; Experience& found : m_histories[agent].channels) {
+        found.single = users[channel] == 1 ? found.single + 1 : 0;
+        found.vacant = users[channel] == 1 ? 0 : found.vacant + 1;
+        if (channel != turn.channel && m_gains != nullptr) {  // its own signal drowns its channel
+            const float power = report.Energy(channel)[report.places[agent]];
+            Approach(found.level, Level(1 + (power / m_noiseMw), kSpanDb), kQuick);
         }
-        const float success = turn.acknowledged ? 1 : 0;
-        const float failure = turn.channel != kNoChannel ? 1 - success : 0;
-        const float stayed = turn.channel == history.channel ? 1 : 0;
-        history.channel = turn.channel;
-        history.held = (history.held * stayed) + success;
-        history.waited = (history.waited + 1) * (1 - success);
-        history.failures = ((history.failures * stayed) + 1) * failure;
-        Approach(history.weight, 1, kSlow);
-        Approach(m_throughputs[agent], success, std::min(1.0F, kSlow / history.weight));
-        for (int channel = 0; Experience& found : history.channels) {
-            const bool used = channel == turn.channel;
-            found.single = users[channel] == 1 ? found.single + 1 : 0;
-            found.vacant = users[channel] == 1 ? 0 : found.vacant + 1;
-            Approach(found.delivered, used ? success : 0, used ? kQuick : kForgetting);
-            Approach(found.lost, used ? failure : 0, used ? kQuick : kForgetting);
-            if (!used && m_gains != nullptr) {  // its own signal drowns the channel that it uses
-                const float power = report.Energy(channel)[report.places[agent]];
-                Approach(found.level, Level(1 + (power / m_noiseMw), kSpanDb), kQuick);
-            }
-            ++channel;
-        }
+        ++channel;
     }
 }
 

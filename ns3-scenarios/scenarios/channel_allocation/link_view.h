@@ -47,6 +47,8 @@ class LinkView {
         std::vector<Experience> channels;
     };
 
+    void Count(int agent, const Turn& turn);
+    void Sense(int agent, const Turn& turn, std::span<const int> users, const SlotReport& report);
     [[nodiscard]] float Gain(int agent, int receiver) const;
 
     const CellConfig& m_cell;

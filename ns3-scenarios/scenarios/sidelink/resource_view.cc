@@ -73,6 +73,7 @@ ResourceView::ResourceView(const MacConfig& config, const Mobility& mobility,
 void ResourceView::EndStep() {
     std::vector<Sensed> before;
     std::vector<Placement> places;
+    places.reserve(m_pool.resources);
     for (int resource = 0; resource < m_pool.resources; ++resource) {
         places.push_back(m_pool.Next(resource, m_mac.Now() - m_pool.periodSlots));
     }

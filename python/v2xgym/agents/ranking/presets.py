@@ -7,7 +7,7 @@ _HINDSIGHT = ON_POLICY.changed(
     | {"learning_rate": 0.01, "first_temperature": 0.1}
 )
 _CELL = _HINDSIGHT.changed(
-    {"features": 12, "temperature": 0.005, "worlds": 24, "steps": 3000, "round_steps": 100}
+    {"features": 12, "temperature": 0.005, "worlds": 24, "steps": 2000, "round_steps": 100}
     | {"horizon": 4, "updates": 4, "batch_size": 128}
 )
 
@@ -16,7 +16,7 @@ PRESETS: dict[str, tuple[str, RankingConfig]] = {
         "Scores each sidelink resource, for any number of vehicles and any pool",
         _HINDSIGHT.changed(
             {"teacher": "steady-hindsight", "features": 9, "width": 16, "temperature": 0.01}
-            | {"worlds": 1, "steps": 1600, "round_steps": 200}
+            | {"worlds": 1, "steps": 1000, "round_steps": 200}
             | {"horizon": 2, "updates": 6, "batch_size": 48}
         ),
     ),

@@ -93,15 +93,13 @@ def turn_odds(
     """
     seen = Seen.read(observations)
     shared = (seen.vacant * seen.own).max(axis=-1, keepdims=True) > 0
-    settled = seen.held > 0.3
+    # The counts are saturated: held > 0.3 is 5 successes, single > 0.3 is 22 slots, and failures or
+    # vacant > 0.4 is twice in a row. A patience of 0.6 is 75 slots.
+    holder = (seen.held > 0.3) & (seen.arrived * seen.own > 0.7).any(axis=-1, keepdims=True)
     leaves = np.where(
         seen.acknowledged > 0,
         shared * np.clip(10 * (seen.throughput - share), 0, 0.5),
-        np.where(
-            seen.failures > 0.4,
-            0.5,
-            0.98 * settled * (seen.arrived * seen.own > 0.7).any(axis=-1, keepdims=True),
-        ),
+        np.where(seen.failures > 0.4, 0.5, 0.98 * holder),
     )
     staying = seen.own * (1 - leaves) + seen.silent * leaves
     overdue = np.clip(10 * (seen.waited - patience), 0, 0.5)
@@ -114,23 +112,17 @@ def turn_odds(
 
 
 def margin_odds(
-    observations: Observations,
-    margin_db: float = 5,
-    price: float = 1,
-    loyalty: float = 0.2,
-    uplink_db: float = 45,
+    observations: Observations, margin_db: float = -5, price: float = 3, loyalty: float = 0.1
 ) -> Floats:
-    """Weighs the margin over what is sensed against the power that reaches the mast."""
+    """Links weigh their margin over what they sense against their power at the mast.
+
+    Uplinks keep full power. The defaults are tuned for a fixed power on the power preset.
+    """
     seen = Seen.read(observations)
     margin = _SPAN_DB * (seen.at_receiver - seen.sensed) - margin_db
-    worth = (
-        (1 - seen.silent) / (1 + np.exp(-margin / 4)) - 0.5 * seen.lost - price * seen.at_mast**2
-    )
-    worth = np.where(
-        seen.uplink > 0,
-        -np.abs(_SPAN_DB * seen.at_mast - uplink_db),
-        worth + loyalty * seen.own_channel,
-    )
+    worth = (1 - seen.silent) / (1 + np.exp(-margin / 4)) - price * seen.at_mast**2
+    worth += loyalty * seen.own_channel - 0.5 * seen.lost
+    worth = np.where(seen.uplink > 0, _SPAN_DB * seen.power, worth)
     worth = np.where(seen.prior > 0, worth, -1e3)
     odds: Floats = seen.prior * np.exp(30 * (worth - worth.max(axis=-1, keepdims=True)))
     return odds
