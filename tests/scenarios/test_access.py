@@ -66,12 +66,18 @@ def test_rates_fall_with_distance_and_with_sharing(rates, phy, link, distances):
     assert 0.2 < rates(vehicles=4, mbit=2, phy=phy, link=link)[0] / near[0] < 0.36
 
 
-def test_hidden_stations_spoil_each_others_uploads_at_both_fidelities(rates):
-    fast, full = (
-        [rates(d, 2, 1, phy=phy, link="802.11p")[0] for d in (110, 135)] for phy in ("fast", "full")
-    )
-    assert fast[1] < 0.8 * fast[0]  # at 20 dBm two vehicles hear each other up to 242 m
-    assert fast == pytest.approx(full, rel=0.15)
+def test_hidden_stations_spoil_each_others_uploads_at_both_fidelities(parked):
+    def delay(phy, distance, episodes):
+        given = {"phy": phy, "link": "802.11p", "trace": parked(-distance, distance), "units": 1}
+        given |= {"tasks": 2, "duration_s": 0.001, "input_mbit": 1, "shadowing_db": 0}
+        edge = rules_for("offloading")["edge"]
+        return evaluate(Setup("offloading", given), edge, range(episodes)).metrics["delay_ms"]
+
+    # At 20 dBm two vehicles hear each other up to 242 m.
+    heard, hidden = delay("fast", 110, 10), delay("fast", 135, 100)
+    assert hidden > 1.5 * heard
+    assert delay("full", 110, 4) == pytest.approx(heard, rel=0.1)
+    assert delay("full", 135, 40) == pytest.approx(hidden, rel=0.25)
 
 
 @pytest.mark.parametrize(

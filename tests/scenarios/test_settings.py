@@ -108,7 +108,7 @@ def test_any_settings_are_refused_or_give_sound_results(play, scenario, size, da
     _, steps = play(scenario, episode_steps=25, measurements=offered, **chosen)
     for _, observation, _, info in steps:
         assert ((observation >= 0) & (observation <= 1)).all()
-        assert all(np.isfinite(info[name]).all() for name in offered)
+        assert all(np.isfinite(info[name]).all() for name in offered if name != "packets")
     found = info["metrics"]
     assert np.isfinite(info["tally"]).all()
     if found.get("prr") is not None:

@@ -32,8 +32,8 @@ ns3::Ssid SsidOf(int site) {
     return {Text("site-", site)};
 }
 
-/// Drops what `from` has queued for `to`, except a frame that is on the air.
-void Purge(const Device& from, const Device& to) {
+/// Takes out what `from` has queued for `to`, except a frame that is on the air.
+std::vector<Ptr<ns3::WifiMpdu>> Purge(const Device& from, const Device& to) {
     const auto queue = from->GetMac()->GetTxopQueue(ns3::AC_BE);
     const auto address = to->GetMac()->GetAddress();
     std::vector<Ptr<ns3::WifiMpdu>> waiting;
@@ -46,6 +46,7 @@ void Purge(const Device& from, const Device& to) {
     for (const auto& frame : waiting) {
         queue->Remove(frame);
     }
+    return waiting;
 }
 
 class WifiNetwork : public Network {
@@ -157,6 +158,20 @@ class WifiNetwork : public Network {
         if (m_associates) {
             device->GetMac()->SetSsid(SsidOf(site));
             device->GetMac()->SetAttribute("ActiveProbing", ns3::BooleanValue(site != kNoSite));
+        } else {
+            After(phy->GetChannelSwitchDelay().GetNanoSeconds() + 1,
+                  [this, vehicle] { Requeue(vehicle); });
+        }
+    }
+
+    /// Tuning makes ns-3 forget the peer's rates and that frames are waiting, until another is
+    /// sent.
+    void Requeue(int vehicle) {
+        if (const int site = m_sites[vehicle]; site != kNoSite) {
+            const Device device = DeviceOf(VehiclePort(vehicle));
+            for (const auto& frame : Purge(device, DeviceOf(Gateway(site)))) {
+                Resend(*device, *frame);
+            }
         }
     }
 

@@ -13,6 +13,7 @@
 
 #include "core/errors.h"
 #include "radio/access/wifi/format.h"
+#include "radio/vector_math.h"
 
 namespace v2xgym {
 
@@ -23,8 +24,11 @@ WifiSetup::WifiSetup(Technology chosen, const ns3::Ptr<ns3::PropagationLossModel
     channel->SetPropagationDelayModel(ns3::CreateObject<ns3::ConstantSpeedPropagationDelayModel>());
     phy.SetChannel(channel);
 
-    const ns3::DoubleValue sense(WifiFormatOf(technology).senseDbm);
-    phy.Set("CcaSensitivity", sense);
+    const WifiFormat& format = WifiFormatOf(technology);
+    const ns3::DoubleValue sense(format.senseDbm);
+    // ns-3 takes this one for 20 MHz, and lowers it in a narrower channel.
+    phy.Set("CcaSensitivity",
+            ns3::DoubleValue(format.senseDbm + ToDb(20e6 / format.BandwidthHz())));
     phy.SetPreambleDetectionModel("ns3::ThresholdPreambleDetectionModel", "MinimumRssi", sense);
     phy.Set("RxNoiseFigure", ns3::DoubleValue(RadioOf(technology).vehicleNoiseFigureDb));
     if (technology == Technology::kWlan) {  // ns-3 aborts on a radiotap header for 10 MHz

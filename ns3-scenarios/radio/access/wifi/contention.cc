@@ -238,6 +238,7 @@ void Contention::Finish(Station& sender, const Frame& frame, int rate) {
 bool Contention::Decodes(const Frame& frame, const Station& to, int rate, int payloadBytes) {
     const double signalDbm = PowerDbm(*frame.from, to);
     double disturbance = 1 / (to.isSite ? frame.from->snr[kUp] : to.snr[kDown]);  // over the signal
+    int64_t overlapNs = 0;
     for (const Frame& other : m_frames) {
         if (other.from == frame.from || other.endNs <= frame.startNs ||
             other.startNs >= frame.endNs) {
@@ -251,9 +252,15 @@ bool Contention::Decodes(const Frame& frame, const Station& to, int rate, int pa
             return false;  // the receiver has locked on to the earlier frame
         }
         disturbance += FromDb(powerDbm - signalDbm);
+        overlapNs += std::min(other.endNs, frame.endNs) - std::max(other.startNs, frame.startNs);
     }
-    return signalDbm >= m_format.senseDbm &&
-           m_random.Chance(WifiFormat::SuccessChance(rate, payloadBytes, 1 / disturbance));
+    double chance = WifiFormat::SuccessChance(rate, payloadBytes, 1 / disturbance);
+    if (overlapNs > 0) {  // only the bits under another frame suffer from it
+        chance =
+            std::pow(chance, std::min(1.0, static_cast<double>(overlapNs) /
+                                               static_cast<double>(frame.endNs - frame.startNs)));
+    }
+    return signalDbm >= m_format.senseDbm && m_random.Chance(chance);
 }
 
 }  // namespace v2xgym
