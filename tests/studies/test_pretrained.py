@@ -6,6 +6,7 @@ import v2xgym
 from v2xgym import InputError, SettingError
 from v2xgym.agents.kinds import preset
 from v2xgym.agents.pretrained import pretrained_for
+from v2xgym.studies.export import export
 from v2xgym.studies.policies import find_candidate, find_source
 from v2xgym.studies.rollout import evaluate, prepare
 from v2xgym.studies.run_folder import RunFolder
@@ -79,3 +80,8 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, ppo_weight):
             train(run, until=stop)
         weights.append((folder / "policy.safetensors").read_bytes())
     assert weights[0] == weights[1]
+
+
+def test_a_policy_that_draws_its_choices_is_not_exported_as_one_that_does_not(tmp_path):
+    with pytest.raises(v2xgym.InputError, match="draws its choices"):
+        export(RunFolder(pretrained_for("sidelink")["pretrained"]), tmp_path / "policy.onnx")

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from v2xgym.agents.pretrained import pretrained_for
 from v2xgym.agents.rules import rules_for
 from v2xgym.bridge.interface import Measurement
 from v2xgym.bridge.settings import require_known
@@ -24,7 +25,7 @@ def list_(json: options.Json = False) -> None:
             "name": name,
             "summary": scenario.summary,
             "presets": [preset.name for preset in scenario.presets],
-            "policies": list(rules_for(name)),
+            "policies": [*rules_for(name), *pretrained_for(name)],
         }
         for name, scenario in scenarios().items()
     ]
@@ -70,6 +71,9 @@ def _describe_scenario(setup: Setup, json: bool) -> None:
     interface, scenario = setup.interface, scenario_type(setup.scenario)
     customs = {kind.SETTING: kind.installed(setup.scenario) for kind in custom.KINDS}
     policies = {name: policy.help for name, policy in rules_for(setup.scenario).items()}
+    policies |= dict.fromkeys(
+        pretrained_for(setup.scenario), "A trained policy that ships with v2xgym"
+    )
     if json:
         declared = dataclasses.asdict(scenario) | dataclasses.asdict(interface)
         print_json(

@@ -11,6 +11,7 @@ from torch import nn
 from v2xgym.agents.onnx_export import to_onnx
 from v2xgym.agents.onnx_model import OnnxModel
 from v2xgym.agents.onnx_policy import Origin
+from v2xgym.agents.ranking.config import RankingConfig
 from v2xgym.errors import InputError
 from v2xgym.report.files import write_bytes
 from v2xgym.studies.run_folder import RunFolder
@@ -27,6 +28,11 @@ def export(run: RunFolder, path: Path) -> None:
     if not path.parent.is_dir():
         raise InputError(f"There is no folder {path.parent} to write {path.name} into.")
     manifest, module = run.manifest, run.module()
+    if isinstance(manifest.learner, RankingConfig) and manifest.learner.sampled:
+        raise InputError(
+            "This policy draws its choices, and an ONNX policy always takes the best. "
+            "Train it with --learner sampled=false."
+        )
     origin = Origin(
         scenario=manifest.scenario,
         given_settings=manifest.given_settings,

@@ -9,7 +9,6 @@ from v2xgym.agents.policy import Actor, Observations, Policy
 from v2xgym.agents.rules.offloading_optimum import OPTIMUM
 from v2xgym.bridge.interface import Interface
 
-
 # Seconds for each value of an option, found by a cross-entropy search on `busy-choices` at `fast`.
 _WEIGHTS = np.array([0, 0.066, 1, -0.224, 1.77, 0.502, -0.093, 0.51, -0.034, 0.081, 0.028])
 _NEVER = 1000
