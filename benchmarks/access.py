@@ -1,7 +1,6 @@
 """Times network selection and offloading: `fast` beside `full`, and how `fast` grows."""
 
 import contextlib
-import time
 from pathlib import Path
 
 import numpy as np

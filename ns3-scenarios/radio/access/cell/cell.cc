@@ -53,8 +53,9 @@ void Cell::Leave(int vehicle) {
 void Cell::SetGain(int vehicle, double gainDb) {
     const std::array snrDb = m_plan.SnrDb(m_site, gainDb);
     for (int direction = 0; Flow& flow : m_users.at(vehicle)) {
-        flow.level = m_format.LevelFor(snrDb[direction]);
-        flow.snr = FromDb(snrDb[direction++]);
+        flow.snrDb = snrDb[direction++];
+        flow.snr = FromDb(flow.snrDb);
+        flow.level = m_format.LevelFor(flow.snrDb);
     }
 }
 
@@ -83,8 +84,10 @@ void Cell::Send(Parcel parcel) {
 
 void Cell::RunSlot() {
     for (const Direction direction : {kUp, kDown}) {
-        Decode(m_lanes[direction], direction);
-        Schedule(m_lanes[direction], direction);
+        if (Lane& lane = m_lanes[direction]; !lane.Idle()) {
+            Decode(lane, direction);
+            Schedule(lane, direction);
+        }
     }
     // Only now, because the receiver may send, join or leave.
     for (const Parcel& parcel : m_arrived) {
@@ -105,8 +108,11 @@ void Cell::Decode(Lane& lane, Direction direction) {
         Block& block = lane.onAir.front();
         // Chase combining: the copies' SINRs add up.
         block.combinedSinr += m_air != nullptr ? m_air->Sinr(block.allocation) : block.flow->snr;
+        const Flow& flow = *block.flow;
+        const double sinrDb =
+            block.combinedSinr == flow.snr ? flow.snrDb : ToDb(block.combinedSinr);
         const bool decoded = m_random.Chance(m_format.SuccessChance(
-            link.sizes[block.kind], block.level, block.allocation.prbs, ToDb(block.combinedSinr)));
+            link.sizes[block.kind], block.level, block.allocation.prbs, sinrDb));
         if (decoded || (++block.attempts == kMaxAttempts && !m_plan.reliable)) {
             Settle(block, decoded);
         } else {

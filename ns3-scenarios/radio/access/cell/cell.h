@@ -67,6 +67,7 @@ class Cell {
         int vehicle = 0;
         int64_t joinedSlot = 0;
         double snr = 0;
+        double snrDb = 0;
         int level = CellFormat::kNoLevel;
         std::deque<Queued> queue;
         int64_t queued = 0;               ///< the stream's bytes so far
