@@ -73,7 +73,7 @@ def main():
                 print(f"{scenario}, {metric}: at most {gap:.1%} apart in {len(pairs)} runs")
         axes.axline((1, 1), (2, 2), color="#999999", linewidth=0.8, zorder=0)
         for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axis.set_major_locator(LogLocator(subs=(1, 3)))
             axis.set_major_formatter("{x:g}")
         axes.minorticks_off()
         axes.set(title=metric, xlabel="full", ylabel="fast")
