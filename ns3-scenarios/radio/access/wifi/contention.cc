@@ -110,9 +110,8 @@ bool Contention::Hears(const Station& from, const Station& to) const {
     if (&from == &to) {
         return true;
     }
-    const double distance = Offset{from.x - to.x, from.y - to.y}.Length();
     if (!from.isSite && !to.isSite) {
-        return distance <= m_senseRange;
+        return Offset{from.x - to.x, from.y - to.y}.Length() <= m_senseRange;
     }
     return PowerDbm(from, to) >= m_format.senseDbm;
 }
