@@ -1,4 +1,4 @@
-"""Measures the shipped sidelink and channel-allocation policies for docs/beyond.md.
+"""Measures the shipped sidelink and channel-allocation policies for docs/beyond/.
 
 Usage: python benchmarks/beyond_radio.py [highway] [sizes] [urban] [trace] [fair] [power]
 All of them take about 8 minutes on one core. `trace` needs the sumo extra.

@@ -9,7 +9,7 @@
 namespace v2xgym {
 namespace {
 
-// docs/beyond.md defines these, and agents/rules/channel_allocation.py reads them by number.
+// docs/beyond/ defines these, and agents/rules/channel_allocation.py reads them by number.
 enum Context : uint8_t {
     kAcknowledged,
     kHeld,
