@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from v2xgym.errors import TraceError
+from v2xgym.errors import InputError, TraceError
 from v2xgym.traces import fcd_xml, load_trace
 
 XML = """<?xml version="1.0" encoding="UTF-8"?>
@@ -232,9 +232,10 @@ def test_parquet(load, refusal):
     assert "not a complete Parquet file" in refusal(file.getvalue()[:-20])
 
 
-def test_parquet_without_the_extra(refusal, monkeypatch):
+def test_parquet_without_the_extra(load, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    assert "pip install pyarrow" in refusal(b"PAR1")
+    with pytest.raises(InputError, match=r"pip install '\.\[parquet\]'"):
+        load(b"PAR1")
 
 
 def test_memory_follows_the_samples_and_not_the_bytes(tmp_path):

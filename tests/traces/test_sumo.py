@@ -2,9 +2,11 @@
 
 import importlib.util
 import math
+import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -137,6 +139,18 @@ def test_the_wait_is_bounded(town):
     (town / "long.sumocfg").write_text(FILES["town.sumocfg"].replace('"60"', '"1e12"'))
     with pytest.raises(TraceError, match=r"did not finish in 0\.2 s"):
         load_trace(town / "long.sumocfg", sumo_timeout_s=0.2)
+
+
+def test_sumo_ends_with_the_process_that_loads_its_trace(town, spawn, gone, tmp_path):
+    (town / "endless.sumocfg").write_text(FILES["town.sumocfg"].replace('"60"', '"1e12"'))
+    program = "import v2xgym; v2xgym.load_trace('endless.sumocfg')"
+    loader = spawn(sys.executable, "-c", program, cwd=town, env=os.environ | {"TMPDIR": tmp_path})
+    while not list(tmp_path.glob("*/v2xgym-trace*")):
+        assert loader.poll() is None, loader.stdout.read()
+        time.sleep(0.02)
+    children = Path(f"/proc/{loader.pid}/task/{loader.pid}/children").read_text().split()
+    loader.kill()
+    assert gone(children, 60)
 
 
 def test_without_sumo(refusal, monkeypatch, tmp_path):

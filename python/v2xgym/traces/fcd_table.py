@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, BinaryIO
 
+from v2xgym.extras import import_extra
 from v2xgym.traces.fields import FaultError, parse_time
 from v2xgym.traces.recording import Recording
 from v2xgym.traces.source import read_lines
@@ -34,13 +35,9 @@ def read_fcd_csv(stream: BinaryIO) -> Recording:
 
 def read_fcd_parquet(stream: BinaryIO) -> Recording:
     """Read Parquet. A row's number stands in for its line."""
+    pyarrow, parquet = (import_extra(name, "parquet") for name in ("pyarrow", "pyarrow.parquet"))
     try:
-        import pyarrow
-        import pyarrow.parquet
-    except ImportError:
-        raise FaultError("reading Parquet needs pyarrow: pip install pyarrow") from None
-    try:
-        file = pyarrow.parquet.ParquetFile(stream)
+        file = parquet.ParquetFile(stream)
         header = [name for name in file.schema_arrow.names if _COLUMN.fullmatch(name.lower())]
         if not _find_columns(header):
             raise FaultError(_NO_HEADER)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from v2xgym.errors import SettingError, TraceError
+from v2xgym.paths import user_path
 from v2xgym.traces.fcd_table import read_fcd_csv, read_fcd_parquet
 from v2xgym.traces.fcd_xml import read_fcd_xml
 from v2xgym.traces.fields import FaultError
@@ -40,7 +41,7 @@ def load_trace(
     """
     if setdest not in ("target", "reached", None):
         raise SettingError(f"setdest is {setdest!r}; it must be 'target', 'reached' or None")
-    file = Path(path)
+    file = user_path(path)
     try:
         if file.name.lower().endswith((".sumocfg", ".sumo.cfg")):
             file.stat()

@@ -3,11 +3,9 @@
 import importlib.util
 import os
 import shutil
-import signal
-import subprocess
-from contextlib import suppress
 from pathlib import Path
 
+from v2xgym.process import ChildProcess
 from v2xgym.traces.fields import FaultError
 
 _NAME = "v2xgym-trace"
@@ -28,34 +26,20 @@ def run_sumo(config: Path, folder: Path, timeout_s: float) -> Path:
         "remote-port": "0",
         "no-step-log": "true",
     }
-    log = folder / "v2xgym-messages"
-    with log.open("wb") as messages:
-        process = subprocess.Popen(
-            [program, *(f"--{key}={value}" for key, value in options.items())],
-            cwd=folder,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=messages,
-            start_new_session=True,
-        )
+    command = [program, *(f"--{key}={value}" for key, value in options.items())]
+    process = ChildProcess(command, environment, folder)
     try:
-        process.wait(timeout_s)
-    except subprocess.TimeoutExpired:
-        raise FaultError(
-            f"SUMO did not finish in {timeout_s:g} s; set an <end> time or raise sumo_timeout_s"
-        ) from None
+        if not (status := process.exit_status(timeout_s)):
+            raise FaultError(
+                f"SUMO did not finish in {timeout_s:g} s; set an <end> time or raise sumo_timeout_s"
+            )
+        output = next(folder.glob(f"{_NAME}*"), None)
+        if output is None or not process.succeeded:
+            text = process.last_output()
+            cause = " ".join(text[max(text.find("Error"), 0) :].split())[:500]
+            raise FaultError(f"SUMO {status}: {cause}")
     finally:
-        if process.returncode is None:
-            # The whole group, since the `sumo` on PATH may be a script that starts the real one.
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
-    output = next(folder.glob(f"{_NAME}*"), None)
-    if process.returncode or output is None:
-        text = log.read_text(errors="replace")
-        cause = " ".join(text[max(text.find("Error"), 0) :].split())[:500]
-        raise FaultError(f"SUMO failed with status {process.returncode}: {cause}")
+        process.stop()
     return output
 
 
