@@ -14,7 +14,6 @@ import torch
 import v2xgym
 from v2xgym.agents.deployed import deploy
 from v2xgym.agents.kinds import preset
-from v2xgym.studies.interrupts import Interrupts
 from v2xgym.studies.reproduction import channel_allocation, sidelink
 from v2xgym.studies.rollout import evaluate
 from v2xgym.studies.setup import Setup
@@ -46,7 +45,7 @@ def time_ours(worlds, replicas=1):
     session = Session(plan_run(Setup("offloading", {"phy": "ideal"}), "dqn", config, 0))
     with session.open(LOCAL) as env:
         started = time.process_time()
-        session.play(env, STEPS, Interrupts(), lambda: None)
+        list(session.play(env, STEPS))
         return time.process_time() - started
 
 
@@ -92,22 +91,15 @@ def race(job, config, goal, limit):
     session = Session(plan_run(job.setup(), job.method, config, 0))
     held_out = job.setup({"episode_steps": 400, "warmup_steps": 200})
     spent, best, since = 0, -float("inf"), time.process_time()
-
-    def test_if_due():
-        nonlocal spent, best, since
-        if time.process_time() - since > max(TEST_EVERY_SECONDS, spent / 5):
-            spent += time.process_time() - since
-            policy = deploy(session.learner.online, config.deployed_epsilon, job.name)
-            metrics = evaluate(held_out, policy, range(8), **LOCAL).metrics
-            best, since = max(best, metrics["reward_per_step"]), time.process_time()
-            if best >= goal or spent > limit:
-                raise StopIteration
-
     with session.open(LOCAL) as env:
-        try:
-            session.play(env, config.steps, Interrupts(), test_if_due)
-        except StopIteration:
-            return spent, best
+        for _ in session.play(env, config.steps):
+            if time.process_time() - since > max(TEST_EVERY_SECONDS, spent / 5):
+                spent += time.process_time() - since
+                policy = deploy(session.learner.online, config.deployed_epsilon, job.name)
+                metrics = evaluate(held_out, policy, range(8), **LOCAL).metrics
+                best, since = max(best, metrics["reward_per_step"]), time.process_time()
+                if best >= goal or spent > limit:
+                    return spent, best
     return spent + time.process_time() - since, best
 
 

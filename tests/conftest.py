@@ -1,6 +1,8 @@
 """Fixtures that several test folders use."""
 
+import json
 import os
+import shlex
 import signal
 import socket
 import subprocess
@@ -9,6 +11,8 @@ import time
 from pathlib import Path
 
 import pytest
+
+from v2xgym.cli import main
 
 
 @pytest.fixture
@@ -41,8 +45,7 @@ def spawn():
 @pytest.fixture
 def serve(spawn):
     """Starts `v2xgym serve` with these arguments."""
-    main = "from v2xgym.cli import main; main()"
-    return lambda *arguments: spawn(sys.executable, "-c", main, "serve", *arguments)
+    return lambda *arguments: spawn(sys.executable, "-m", "v2xgym", "serve", *arguments)
 
 
 @pytest.fixture
@@ -71,3 +74,54 @@ def gone():
         return bool(pids) and not any(map(running, pids))
 
     return check
+
+
+@pytest.fixture
+def workdir(tmp_path, monkeypatch):
+    """An empty working folder. The modules that are imported from it are forgotten afterwards."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # a test may edit a module within a second
+    yield tmp_path
+    for name, module in list(sys.modules.items()):
+        if Path(getattr(module, "__dict__", {}).get("__file__") or "/").is_relative_to(tmp_path):
+            del sys.modules[name]
+
+
+@pytest.fixture
+def v2xgym(capsys, workdir):
+    """Runs a command line. Gives its JSON, its text or, if it printed neither, its error."""
+
+    def command(line, status=0):
+        with pytest.raises(SystemExit) as stopped:
+            main(shlex.split(line))
+        out, err = capsys.readouterr()
+        assert stopped.value.code == status, err
+        if status == 2:
+            assert not out
+        return json.loads(out) if out and "--json" in line else out or err
+
+    return command
+
+
+@pytest.fixture
+def offer(tmp_path, monkeypatch):
+    """Makes up an installed package from its entry_points.txt and its module. Gives its path."""
+    monkeypatch.syspath_prepend(tmp_path)
+    names = []
+
+    def install(name, entry_points, source=""):
+        names.append(name)
+        metadata = tmp_path / f"{name}-1.dist-info"
+        metadata.mkdir()
+        (metadata / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
+        (metadata / "entry_points.txt").write_text(entry_points)
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "__init__.py").write_text(source)
+        monkeypatch.syspath_prepend(tmp_path)  # again, which makes Python look afresh
+        return tmp_path / name
+
+    yield install
+    for name in names:
+        sys.modules.pop(name, None)

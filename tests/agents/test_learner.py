@@ -14,7 +14,7 @@ from v2xgym.agents.qlearning.adam import Adam
 from v2xgym.agents.qlearning.config import Config
 from v2xgym.agents.qlearning.experience import ACTED, ACTION, CONTINUES, REWARD, Experience
 from v2xgym.agents.qlearning.learner import DeepLearner
-from v2xgym.agents.qlearning.network import QNetwork
+from v2xgym.agents.qlearning.network import QNetwork, _weights
 from v2xgym.agents.qlearning.replay import Replay
 
 
@@ -226,6 +226,13 @@ def test_building_a_learner_leaves_the_global_generator_alone():
     assert not torch.equal(first, other)
 
 
+@pytest.mark.parametrize("encoder", ["mlp", "rnn", "gru", "lstm", "gru+lstm"])
+def test_the_memory_limit_counts_about_the_weights_that_there_are(encoder):
+    config = Config(encoder=encoder, layers=3, history=4)
+    count = sum(weight.numel() for weight in QNetwork(config, 50, 9, [0]).parameters())
+    assert _weights(config, 50, 9) == pytest.approx(count, rel=0.1)
+
+
 def test_diral_differs_from_the_dueling_method_in_its_head_alone():
     assert preset("diral").changed({"head": "dueling"}) == PRESETS["lstm-d3qn"][1]
 
@@ -241,6 +248,8 @@ def test_diral_differs_from_the_dueling_method_in_its_head_alone():
         ({"encoder": "gru+lstm", "layers": "1"}, "at least 2 layers"),
         ({"standardise": "true", "random_steps": "0"}, "needs some random_steps"),
         ({"replay_size": str(10**11)}, "Lower replay_size"),
+        ({"encoder": "lstm", "layers": "8", "width": "2048", "replicas": "256"}, "Lower width"),
+        ({"replicas": "200", "curve_points": "1000"}, "at most 100,000"),
     ],
 )
 def test_bad_settings_are_refused_with_advice(changes, message):

@@ -106,3 +106,11 @@ def test_an_exported_policy_gives_the_results_of_its_run_folder(v2xgym, encoder)
     assert "never overwritten" in v2xgym("export run run.onnx", 2)
     assert "ends in .onnx" in v2xgym("export run run.pt", 2)
     assert "trained on sidelink" in v2xgym("run echo --policy run.onnx", 2)
+
+
+def test_an_export_leaves_out_the_settings_that_serve_only_training(v2xgym):
+    v2xgym(f"train channel-allocation --agent dqn --set ideal_share=0.5 {TINY} --out run")
+    v2xgym("export run run.onnx")
+    for policy in ("run", "run.onnx"):
+        result = v2xgym(f"run channel-allocation --set episode_steps=5 --json --policy {policy}")
+        assert result["settings"]["ideal_share"] == 0

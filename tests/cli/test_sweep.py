@@ -97,7 +97,7 @@ def test_an_ended_sweep_leaves_no_process_and_resumes(v2xgym, spawn, gone, endin
     while not Path("waiting").exists():
         assert driver.poll() is None, driver.stdout.read()
         time.sleep(0.05)
-    assert "Another sweep" in v2xgym("sweep s.toml", 2)
+    assert "in use by another process" in v2xgym("sweep s.toml", 2)
     os.kill(driver.pid, ending)
     assert driver.wait(60) == (130 if ending == signal.SIGINT else -ending)
     assert gone([int(Path("waiting").read_text())], 60)
@@ -116,6 +116,24 @@ def test_paths_follow_the_file_and_a_changed_trace_runs_again(v2xgym, trace):
     assert float(row["prr"]) == direct["metrics"]["prr"]
     moved.write_text(moved.read_text().replace('x="90"', 'x="900"'))
     assert v2xgym("sweep study/s.toml --json")["ran"] == 1
+
+
+def test_a_path_may_start_at_the_home_folder(v2xgym, trace, monkeypatch):
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    v2xgym(f"train sidelink --set trace=~/parked.xml {TINY} --out run")
+    Path("study").mkdir()
+    text = 'scenario = "sidelink"\npolicies = ["~/run"]\nseeds = 1\nsettings.trace = "~/parked.xml"'
+    Path("study/s.toml").write_text(text)
+    assert v2xgym("sweep study/s.toml --check --json") == {"trials": 1}
+    assert "~old.xml: No such file" in v2xgym("run sidelink --set trace=~old.xml", 2)
+
+
+def test_points_that_differ_in_a_late_digit_are_reported_apart(v2xgym):
+    lengths = [1000.001, 1000.002]
+    text = f"seeds = 1\nsettings.episode_steps = 2\nsettings.road_length_m = {lengths}"
+    Path("s.toml").write_text(f'scenario = "sidelink"\npolicies = ["sps"]\n{text}')
+    results = v2xgym("sweep s.toml --json --jobs 1")["results"]
+    assert [each["settings"]["road_length_m"] for each in results] == lengths
 
 
 def test_saved_policies_bring_their_settings_to_all_or_are_refused(v2xgym):

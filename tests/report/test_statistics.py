@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from v2xgym.report.statistics import MIN_EPISODES, estimate
+from v2xgym.report.statistics import MIN_EPISODES, bootstrap, estimate, pool
 
 
 def tallies(sums, weights=1):
@@ -24,6 +24,12 @@ def test_pairing_removes_what_two_policies_have_in_common():
     traffic = np.random.default_rng(0).normal(0, 100, 20)
     gap = estimate(tallies(traffic + 1), minus=tallies(traffic))
     assert np.concatenate(gap) == pytest.approx([1, 1, 1])
+
+
+def test_any_statistic_can_be_resampled():
+    ours = np.random.default_rng(0).random(20) + 1
+    ratio = bootstrap(lambda n: pool(tallies(3 * ours), n) / pool(tallies(ours), n), 20)
+    assert np.concatenate(ratio) == pytest.approx([3, 3, 3])
 
 
 def test_too_little_data_gives_no_number():

@@ -1,5 +1,4 @@
 import dataclasses
-import json
 import os
 import signal
 import sys
@@ -11,7 +10,6 @@ import pytest
 
 from v2xgym import InputError
 from v2xgym.agents.kinds import preset
-from v2xgym.cli import main
 from v2xgym.studies.reproduction import BUDGETS, NAMES, job, study
 from v2xgym.studies.reproduction.claims import Check, Claim, over_seeds, settling_point
 from v2xgym.studies.reproduction.results import Results
@@ -46,14 +44,6 @@ def run(plan, folder):
     folder.mkdir(exist_ok=True)
     plan.write(folder)
     return [record.model_dump(exclude={"cpu_seconds"}) for record in plan.run(folder, Means())]
-
-
-def command(capsys, *arguments, status=0):
-    with pytest.raises(SystemExit) as stopped:
-        main(["reproduce", *map(str, arguments)])
-    out, err = capsys.readouterr()
-    assert stopped.value.code == status, err
-    return out, err
 
 
 @pytest.mark.parametrize(
@@ -149,7 +139,7 @@ def test_killing_the_command_ends_its_processes(tmp_path, spawn, gone):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_a_study_gives_its_claims_and_figures(name, tmp_path, monkeypatch, capsys):
+def test_a_study_gives_its_claims_and_figures(name, tmp_path, monkeypatch, v2xgym):
     def shrunk(whole):
         short = {"duration_s": 1} if name == "network-selection" else {}
         if name in ("sidelink", "channel-allocation"):
@@ -170,13 +160,13 @@ def test_a_study_gives_its_claims_and_figures(name, tmp_path, monkeypatch, capsy
     jobs = {"quick": [*map(shrunk, real.jobs("quick"))], "paper": real.jobs("paper")}
     monkeypatch.setattr(study.Plan, "study", dataclasses.replace(real, jobs=jobs.get))
     monkeypatch.setattr(study, "cores", lambda: 1)
-    found = json.loads(command(capsys, name, "--out", tmp_path, "--json")[0])
+    found = v2xgym(f"reproduce {name} --out . --json")
     assert len(found["claims"]) >= 9
     assert {claim["verdict"] for claim in found["claims"]} == {"inconclusive"}  # of two seeds
     page = Path(found["report"]).read_text()
     assert all(title in page for title in ("Claims", "On the radio", "Parameters", "Assumed"))
     assert len(list(tmp_path.glob("figures/*.pdf"))) == page.count("<img") >= 2
-    assert "never overwritten" in command(capsys, name, "--out", tmp_path, status=2)[1]
+    assert "never overwritten" in v2xgym(f"reproduce {name} --out .", 2)
 
 
 @pytest.mark.parametrize(
@@ -207,7 +197,6 @@ def test_the_literal_schedules_are_the_papers(name, steps, updates, step, epsilo
         (["--resume=."], "has no study.json"),
     ],
 )
-def test_bad_input_leaves_no_folder(tmp_path, monkeypatch, capsys, arguments, message):
-    monkeypatch.chdir(tmp_path)
-    assert message in command(capsys, *arguments, status=2)[1]
+def test_bad_input_leaves_no_folder(tmp_path, v2xgym, arguments, message):
+    assert message in v2xgym(f"reproduce {' '.join(arguments)}", 2)
     assert not list(tmp_path.iterdir())

@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,12 +15,12 @@ from v2xgym import Error, InputError, SimulatorError
 from v2xgym.agents.kinds import preset
 from v2xgym.agents.qlearning import encoders
 from v2xgym.agents.qlearning.learner import DeepLearner
-from v2xgym.cli import main
 from v2xgym.envs.vector import ScenarioVectorEnv
 from v2xgym.studies import training
 from v2xgym.studies.rollout import evaluate
 from v2xgym.studies.run_folder import RunFolder
 from v2xgym.studies.setup import Setup
+from v2xgym.studies.stored import locked
 
 SMALL = {"width": 16, "worlds": 8, "steps": 60, "random_steps": 5, "replay_size": 300}
 SMALL |= {"batch_size": 64, "learning_rate": 0.01, "target_period": 10}
@@ -137,10 +138,23 @@ def test_nothing_is_learned_from_a_lost_step(tmp_path, monkeypatch):
     assert saved["learner.replay.entries"].isfinite().all()
 
 
+def test_simulators_that_always_die_are_not_replaced_for_ever(tmp_path, monkeypatch):
+    def losing(*given):
+        *others, info = step(*given)
+        return *others, info | {"lost": np.ones(8, bool)}
+
+    run, step = new_run(tmp_path), ScenarioVectorEnv.step
+    training.train(run, until=10)
+    monkeypatch.setattr(ScenarioVectorEnv, "step", losing)
+    with pytest.raises(SimulatorError, match="20 times in a row at step 10"):
+        training.train(run)
+    assert run.curve()[-1]["step"] == 10
+
+
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_the_command_resumes_after_it_is_killed(tmp_path, spawn, number):
     unbroken, run = (new_run(tmp_path / name, steps=600) for name in "ab")
-    often = "from v2xgym.studies import training; training.CHECKPOINT_SECONDS = 0"
+    often = "from v2xgym.studies.training import run; run.CHECKPOINT_SECONDS = 0"
     program = f"{often}; from v2xgym.cli import main; main()"
     process = spawn(sys.executable, "-c", program, "train", "--resume", run.path)
     while not (run.path / "metrics.csv").exists() and process.poll() is None:
@@ -207,13 +221,9 @@ def narrow(observation_size, history, width):
 
 
 @pytest.fixture
-def _registered_networks(tmp_path, monkeypatch):
-    (tmp_path / "my_networks.py").write_text(NETWORKS)
-    (info := tmp_path / "mine-1.dist-info").mkdir()
-    (info / "METADATA").write_text("Name: mine\nVersion: 1\n")
+def _registered_networks(offer):
     names = [f"{name} = my_networks:{name}" for name in ("flat", "narrow", "absent")]
-    (info / "entry_points.txt").write_text("\n".join(["[v2xgym.networks]", *names]))
-    monkeypatch.syspath_prepend(tmp_path)
+    offer("my_networks", "\n".join(["[v2xgym.networks]", *names]), NETWORKS)
     encoders.registered.cache_clear()
     yield
     encoders.registered.cache_clear()
@@ -246,18 +256,16 @@ def test_a_registered_network_is_trained_saved_and_loaded(tmp_path, monkeypatch)
         ("--listen=nonsense", "tcp://"),
     ],
 )
-def test_bad_means_are_refused_before_a_folder_is_made(tmp_path, capsys, option, message):
-    with pytest.raises(SystemExit) as stopped:
-        main(["train", "echo", option, f"--out={tmp_path / 'run'}"])
-    assert stopped.value.code == 2
-    assert message in capsys.readouterr().err
-    assert not (tmp_path / "run").exists()
+def test_bad_means_are_refused_before_a_folder_is_made(v2xgym, workdir, option, message):
+    assert message in v2xgym(f"train echo {option}", 2)
+    assert not list(workdir.iterdir())
 
 
-def test_the_command_leaves_a_report(trained):
-    with pytest.raises(SystemExit):
-        main(["train", f"--resume={trained.path}"])
-    assert "After 480 steps and 55 updates" in (trained.path / "report.html").read_text()
+def test_the_command_leaves_a_report(v2xgym, tmp_path):
+    new_run(tmp_path / "run", replicas=9)
+    page = Path(v2xgym("train --resume run --json")["report"]).read_text()
+    assert "After 480 steps and 55 updates" in page
+    assert "first 7 of 9 seeds" in page
 
 
 def test_a_finished_run_is_left_as_it_is_and_another_seed_differs(tmp_path, trained):
@@ -268,7 +276,7 @@ def test_a_finished_run_is_left_as_it_is_and_another_seed_differs(tmp_path, trai
 
 
 def test_only_one_process_trains_a_run(trained):
-    with trained.locked(), pytest.raises(InputError, match="another process"):
+    with locked(trained.path / "run.json"), pytest.raises(InputError, match="another process"):
         training.train(RunFolder(trained.path))
 
 
@@ -304,6 +312,15 @@ def test_an_edited_manifest_is_refused(trained, edit, message):
     path.write_text(json.dumps(json.loads(path.read_text()) | edit))
     with pytest.raises(InputError, match=message):
         RunFolder(trained.path).policy()
+
+
+def test_a_manifest_saved_by_a_windows_editor_is_read(trained):
+    path = trained.path / "run.json"
+    path.write_text(path.read_text(), "utf-8-sig", newline="\r\n")
+    assert RunFolder(trained.path).manifest == trained.manifest
+    path.write_text("{}", "utf-16")
+    with pytest.raises(InputError, match="not UTF-8"):
+        RunFolder(trained.path)
 
 
 def test_weights_that_are_not_finite_are_refused(trained):

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from v2xgym.agents.learner import Values, torch_threads
 from v2xgym.agents.policy import Actions, Actor, Observations, Policy, explore, uniform_draws
-from v2xgym.agents.qlearning.windows import first_windows, slide
+from v2xgym.agents.windows import Windows
 from v2xgym.bridge.interface import Interface
 from v2xgym.errors import InputError
 
@@ -40,14 +40,10 @@ def deploy(values: Values, epsilon: float, name: str, replicas: int = 1) -> Poli
                 "train another."
             )
         draws = uniform_draws(seeds, interface.agents)
-        windows: Observations | None = None
+        seen = Windows(values.history)
 
         def act(observations: Observations, info: object) -> Actions:
-            nonlocal windows
-            if windows is None:
-                windows = first_windows(observations, values.history)
-            else:
-                windows = slide(windows, observations)
+            windows = seen.add(observations)
             with torch.inference_mode(), torch_threads(1):
                 found = values(torch.from_numpy(windows.reshape(replicas, -1, *windows.shape[2:])))
             best = found.numpy().argmax(axis=2).reshape(windows.shape[:2])

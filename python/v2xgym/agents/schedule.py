@@ -4,13 +4,14 @@ import math
 from collections.abc import Mapping
 from typing import Literal, Protocol, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from v2xgym.bridge.settings import require_known
 from v2xgym.errors import SettingError
 
 WORLDS, EXPLORING, SAMPLING = range(3)
 """The streams of chance that a replica's seed gives."""
+MAX_CURVE_ROWS = 100_000  # they go into a safetensors header, which holds 100 MB
 
 
 class Shape(Protocol):
@@ -69,6 +70,12 @@ class Schedule(BaseModel):
     threads: int = Field(
         default=1, ge=1, le=256, description="Torch threads; more help only wide nets on idle cores"
     )
+
+    @model_validator(mode="after")
+    def _check_curve(self) -> Self:
+        if self.replicas * self.curve_points > MAX_CURVE_ROWS:
+            raise SettingError(f"replicas times curve_points may be at most {MAX_CURVE_ROWS:,}.")
+        return self
 
     def changed(self, changes: Mapping[str, object]) -> Self:
         """A copy with other values, which may be text as typed on a command line."""

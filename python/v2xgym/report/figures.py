@@ -1,116 +1,178 @@
-"""Figures, each drawn from the rows that are published beside it."""
+"""Figures that compare policies, with their intervals. Any label may be a user's text."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
 
-import matplotlib
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter
-from numpy.typing import NDArray
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
+from v2xgym.report.axes import COLOURS, LEGEND, column, grouped, new_figure, plain
 from v2xgym.report.files import Rows
+from v2xgym.report.road import draw_road
+from v2xgym.report.statistics import Array, Estimate
 
-_WIDTH = 9.6
-_COLOURS = ("#0072b2", "#d55e00", "#777777", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
-_RESOURCE_COLOURS = ("#332288", "#44aa99", "#ddaa33", "#cc6677", "#88ccee", "#882255", "#117733")
-_LEGEND: dict[str, Any] = {"loc": "outside upper center", "ncols": 8, "frameon": False}
+road = draw_road
+_LEVEL_STYLES = ("--", ":", "-.")
+_MARKERS = "osD^vPX"
+_MARKED_POINTS = 13
+_LEGEND_LETTERS, _LEGEND_ROW_INCHES = 135, 0.22
 
 
-def learning_curve(rows: Rows, levels: Mapping[str, float]) -> Figure:
-    """Reward during training, against the `levels` of the validated policies."""
-    figure, ((axes,),) = _panels(1, 1, 3.4)
-    steps, rewards = _column(rows, "environment_steps"), _column(rows, "reward_per_step")
-    axes.plot(steps, rewards, color="black", label="while training")
-    for index, (name, level) in enumerate(levels.items()):
-        axes.axhline(level, color=_colour(index), linestyle="--", linewidth=1.2, label=name)
-    axes.set(xlabel="Environment steps, all worlds", ylabel="Reward per step", xlim=(0, steps[-1]))
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    figure.legend(**_LEGEND)
+@dataclass(frozen=True)
+class Line:
+    name: str
+    x: Array
+    y: Estimate
+
+    @classmethod
+    def of(cls, name: str, rows: Rows, x: str, y: str) -> Self:
+        """Two columns of `rows`, without an interval."""
+        unknown = np.full(len(rows), np.nan)
+        return cls(name, column(rows, x), Estimate(column(rows, y), unknown, unknown))
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    x_label: str
+    y_label: str
+    lines: Sequence[Line]
+    levels: Mapping[str, float] = field(default_factory=dict)
+    """Values to mark across the panel."""
+    categories: Sequence[str] = ()
+    """If given, they name the x values, and each line is drawn as bars."""
+
+
+def line_panels(panels: Sequence[Panel], columns: int = 2, sharey: bool = False) -> Figure:
+    """A line's name has one colour throughout."""
+    columns = min(columns, len(panels))
+    rows = math.ceil(len(panels) / columns)
+    figure, grid = new_figure(rows, columns, 0.5 + 2.8 * rows, sharey=sharey)
+    names = _numbered(line.name for panel in panels for line in panel.lines)
+    levels = _numbered(name for panel in panels for name in panel.levels)
+    line_keys: dict[str, Artist] = {}
+    level_keys: dict[str, Artist] = {}
+    for axes, panel in zip(grid.flat, panels, strict=False):
+        draw = _draw_bars if panel.categories else _draw_lines
+        line_keys |= draw(axes, panel, names)
+        for name, level in panel.levels.items():
+            lap, style = divmod(levels[name], len(_LEVEL_STYLES))
+            colour = _colour(len(names) + lap - 1) if lap else "black"
+            level_keys[name] = axes.axhline(level, c=colour, ls=_LEVEL_STYLES[style], linewidth=1)
+        axes.set_title(plain(panel.title), fontsize=11)
+        axes.set_xlabel(plain(panel.x_label))
+        if not sharey or axes in grid[:, 0]:
+            axes.set_ylabel(plain(panel.y_label))
+    for axes in grid.flat[len(panels) :]:
+        axes.set_axis_off()
+    _add_legend(figure, [*line_keys.items(), *level_keys.items()])
     return figure
 
 
-def road(rows: Rows, resources: int) -> Figure:
-    """For each policy: the road at one moment and, below it, over time."""
-    policies = dict(_groups(rows, "policy"))
-    figure, (roads, pasts) = _panels(2, len(policies), 5, sharex=True, height_ratios=[1, 2.6])
-    for above, below, (policy, seen) in zip(roads, pasts, policies.items(), strict=True):
-        times, colours = _column(seen, "time_s"), _resource_colours(seen, resources)
-        below.scatter(_column(seen, "x_m"), times, c=colours, s=12, marker="s", linewidths=0)
-        below.set(xlabel="Position along the road (m)")
-        moment = max((rows for _, rows in _groups(seen, "time_s")), key=_legibility)
-        below.axhline(_column(moment, "time_s")[0], color="black", linewidth=1.4, linestyle=":")
-        _draw_moment(above, moment, resources)
-        above.set_title(policy)
-    pasts[0].set_ylabel("Time (s)")
-    if resources <= len(_RESOURCE_COLOURS):
-        keys = [
-            Line2D([], [], color=colour, marker="s", linestyle="", label=f"resource {index}")
-            for index, colour in enumerate(_RESOURCE_COLOURS[:resources])
+def case_lines(rows: Rows, x: str, x_label: str, y_label: str) -> Figure:
+    """`value` against `x`, from `low` to `high`: a panel for each `case`, a line for a `policy`."""
+
+    def line(policy: str, points: Rows) -> Line:
+        order = column(points, x).argsort()
+        xs, *ys = (column(points, name)[order] for name in (x, *Estimate._fields))
+        return Line(policy, xs, Estimate(*ys))
+
+    panels = []
+    for case, own in grouped(rows, "case").items():
+        lines = [line(*each) for each in grouped(own, "policy").items()]
+        panels.append(Panel(case.replace(", ", "\n"), x_label, y_label, lines))
+    return line_panels(panels, columns=3, sharey=True)
+
+
+def case_intervals(rows: Rows, label: str, zero: bool = False) -> Figure:
+    """`value`, from `low` to `high`: a band for each `case`, and in it a dot for each `policy`."""
+    cases, policies = _numbered(grouped(rows, "case")), grouped(rows, "policy")
+    figure, ((axes,),) = new_figure(1, 1, 1 + len(cases) * (0.25 + 0.12 * len(policies)))
+    keys = []
+    for index, (policy, own) in enumerate(policies.items()):
+        offset = 0.8 * ((index + 0.5) / len(policies) - 0.5)
+        y = np.array([cases[str(row["case"])] for row in own]) + offset
+        axes.hlines(y, column(own, "low"), column(own, "high"), color=_colour(index))
+        keys.append((policy, *axes.plot(column(own, "value"), y, ls="", **_style(index))))
+    if zero:
+        axes.axvline(0, color="black", linewidth=1)
+    for index in range(1, len(cases), 2):
+        axes.axhspan(index - 0.5, index + 0.5, color="#f3f5f8", linewidth=0, zorder=0)
+    axes.set_yticks(range(len(cases)), [plain(case) for case in cases])
+    axes.set(xlabel=plain(label), ylim=(len(cases) - 0.5, -0.5))
+    axes.grid(False, axis="y")
+    _add_legend(figure, keys)
+    return figure
+
+
+def panel_rows(panels: Sequence[Panel]) -> Rows:
+    """What `line_panels` draws, as data. A level has no x."""
+    rows: list[dict[str, object]] = []
+    names = ("line", "x", *Estimate._fields)
+    for panel in panels:
+        place = {"panel": panel.title, "x_label": panel.x_label, "y_label": panel.y_label}
+        points: list[tuple[object, ...]] = [
+            (line.name, *point)
+            for line in panel.lines
+            for point in zip(panel.categories or line.x, *line.y, strict=True)
         ]
-        figure.legend(handles=keys, **_LEGEND)
-    return figure
+        points += [(name, None, level, None, None) for name, level in panel.levels.items()]
+        rows += [place | dict(zip(names, point, strict=True)) for point in points]
+    return rows
 
 
-def _legibility(vehicles: Rows) -> tuple[int, float]:
-    """Most vehicles, then the least overlap. It ignores resources, so it favours no policy."""
-    return len(vehicles), np.diff(np.sort(_column(vehicles, "x_m"))).min(initial=np.inf)
+def _draw_lines(axes: Axes, panel: Panel, names: Mapping[str, int]) -> dict[str, Artist]:
+    keys: dict[str, Artist] = {}
+    for line in panel.lines:
+        known = ~np.isnan(line.y.value)  # a point between two unknown ones would not be seen
+        index, (x, value, low, high) = names[line.name], (each[known] for each in (line.x, *line.y))
+        width = 1.3 if index else 2.6  # the first stays visible under an equal one
+        size = 4.5 if len(x) <= _MARKED_POINTS else 0
+        (keys[line.name],) = axes.plot(x, value, lw=width, markersize=size, **_style(index))
+        axes.fill_between(x, low, high, color=_colour(index), alpha=0.15, linewidth=0)
+    whole = not any((line.x % 1).any() for line in panel.lines)
+    axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=whole))
+    if axes.get_xlim()[1] >= 2000:
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    return keys
 
 
-def _draw_moment(axes: Axes, vehicles: Rows, resources: int) -> None:
-    """Vehicles as numbered boxes on a road, with an arc between neighbours on one resource."""
-    x, y = _column(vehicles, "x_m"), _column(vehicles, "y_m")
-    across = (y - y.min()) / np.ptp(y) - 0.5 if np.ptp(y) else np.zeros(len(y))
-    used, colours = _column(vehicles, "resource"), _resource_colours(vehicles, resources)
-    axes.axhspan(-0.9, 0.9, color="#e3e6ea", linewidth=0)
-    axes.axhline(0, color="white", linestyle=(0, (6, 5)), linewidth=1.5)
-    turn = np.linspace(0, np.pi, 40)
-    for index, resource in enumerate(used):
-        box = {"boxstyle": "round,pad=0.3", "facecolor": colours[index], "edgecolor": "white"}
-        label: dict[str, Any] = {
-            "color": "white",
-            "size": 8,
-            "weight": "bold",
-            "ha": "center",
-            "va": "center",
-        }
-        axes.annotate(f"{resource:.0f}", (x[index], across[index]), bbox=box, zorder=3, **label)
-        ahead = np.flatnonzero((used == resource) & (x > x[index]))
-        if len(ahead):
-            other, along = ahead[x[ahead].argmin()], (1 - np.cos(turn)) / 2
-            rise = np.interp(along, [0, 1], across[[index, other]]) + 1.9 * np.sin(turn)
-            axes.plot(np.interp(along, [0, 1], x[[index, other]]), rise, color=colours[index])
-    axes.set_ylim(-1.1, 2.6)
-    axes.set_axis_off()
+def _draw_bars(axes: Axes, panel: Panel, names: Mapping[str, int]) -> dict[str, Artist]:
+    keys: dict[str, Artist] = {}
+    count = len(panel.lines)
+    for place, line in enumerate(panel.lines):
+        x = line.x + (place - (count - 1) / 2) * 0.8 / count
+        keys[line.name] = axes.bar(x, line.y.value, 0.8 / count, color=_colour(names[line.name]))[0]
+        axes.vlines(x, line.y.low, line.y.high, color="black", linewidth=1)
+    axes.set_xticks(range(len(panel.categories)), [*map(plain, panel.categories)])
+    axes.grid(visible=False, axis="x")
+    return keys
 
 
-def _panels(rows: int, columns: int, height: float, **options: Any) -> tuple[Figure, Any]:
-    figure = Figure(figsize=(_WIDTH, height), layout="constrained")
-    panels = figure.subplots(rows, columns, squeeze=False, **options)
-    for axes in panels.flat:
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(color="#e8ebef")
-        axes.set_axisbelow(True)
-    return figure, panels
+def _add_legend(figure: Figure, keys: Sequence[tuple[str, Artist]]) -> None:
+    """The figure grows by the legend's height, so that a long one leaves room for the panels."""
+    labels = [plain(name) for name, _ in keys]
+    across = max(1, _LEGEND_LETTERS // (8 + max(map(len, labels))))
+    figure.set_figheight(
+        figure.get_figheight() + _LEGEND_ROW_INCHES * math.ceil(len(keys) / across)
+    )
+    figure.legend([handle for _, handle in keys], labels, ncols=across, **LEGEND)
+
+
+def _numbered(names: Iterable[str]) -> dict[str, int]:
+    return {name: index for index, name in enumerate(dict.fromkeys(names))}
 
 
 def _colour(index: int) -> str:
-    return _COLOURS[index % len(_COLOURS)]
+    return COLOURS[index % len(COLOURS)]
 
 
-def _resource_colours(rows: Rows, resources: int) -> list[Any]:
-    used = _column(rows, "resource")
-    if resources <= len(_RESOURCE_COLOURS):
-        return [_RESOURCE_COLOURS[int(resource)] for resource in used]
-    return list(matplotlib.colormaps["turbo"](used / (resources - 1))[:, :3] * 0.8)
-
-
-def _column(rows: Rows, name: str) -> NDArray[np.float64]:
-    return np.array([row[name] for row in rows], float)
-
-
-def _groups(rows: Rows, name: str) -> Iterator[tuple[object, Rows]]:
-    for key in dict.fromkeys(row[name] for row in rows):
-        yield key, [row for row in rows if row[name] == key]
+def _style(index: int) -> dict[str, Any]:
+    """The marker shifts when the colours come round again."""
+    marker = _MARKERS[(index + index // len(_MARKERS)) % len(_MARKERS)]
+    return {"color": _colour(index), "marker": marker}

@@ -2,11 +2,13 @@
 
 import base64
 import io
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
+import matplotlib
 from matplotlib.figure import Figure
 
 from v2xgym.report.files import Rows, write_bytes, write_csv
@@ -53,6 +55,9 @@ def write_report(folder: Path, title: str, summary: str, sections: Sequence[Sect
 
 
 def _render(figure: Figure, kind: str) -> bytes:
+    """The page's text is drawn by the browser, which has letters that Matplotlib's font lacks."""
     content = io.BytesIO()
-    figure.savefig(content, format=kind)
+    with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure.savefig(content, format=kind)
     return content.getvalue()

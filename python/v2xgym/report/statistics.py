@@ -4,8 +4,9 @@ Whole episodes are resampled, since the steps of one are not independent.
 """
 
 import math
+from collections.abc import Callable
 from statistics import NormalDist
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,17 +28,41 @@ class Estimate(NamedTuple):
     high: Array
 
 
+def ratios(tallies: Array) -> Array:
+    """From [..., 2, columns] to the metrics [..., columns]; NaN where nothing was counted."""
+    sums, weights = tallies[..., 0, :], tallies[..., 1, :]
+    found: Array = sums / np.where(weights > 0, weights, np.nan)
+    return found
+
+
 def estimate(tallies: Array, minus: Array | None = None, seed: int = 0) -> Estimate:
     """The pooled metrics or, with `minus` from the same seeds, their paired difference."""
-    episodes = len(tallies)
+
+    def statistic(counts: Array) -> Array:
+        return pool(tallies, counts) - (0 if minus is None else pool(minus, counts))
+
+    return bootstrap(statistic, len(tallies), (tallies[:, 1] > 0).sum(axis=0), seed)
+
+
+def pool(tallies: Array, counts: Array) -> Array:
+    """The metrics [samples, columns], with each episode counted as [samples, episodes] says."""
+    return ratios(np.stack([counts @ tallies[:, 0], counts @ tallies[:, 1]], axis=1))
+
+
+def bootstrap(
+    statistic: Callable[[Array], Array],
+    episodes: int,
+    counted: NDArray[np.int64] | None = None,
+    seed: int = 0,
+) -> Estimate:
+    """Any statistic [samples, columns] of `counts` as `pool` takes them.
+
+    `counted` says for each column how many episodes bear on it; by default, all do.
+    """
     generator = np.random.default_rng(seed)
-
-    def statistic(counts: NDArray[Any]) -> Array:
-        return _pool(tallies, counts) - (0 if minus is None else _pool(minus, counts))
-
     value = statistic(np.ones((1, episodes)))[0]
     low, high = np.full((2, len(value)), np.nan)
-    known = ~np.isnan(value) & ((tallies[:, 1] > 0).sum(axis=0) >= MIN_EPISODES)
+    known = ~np.isnan(value) & ((episodes if counted is None else counted) >= MIN_EPISODES)
     if known.any():
         blocks = math.ceil(RESAMPLES * episodes / _DRAWS_AT_ONCE)
         sizes = map(len, np.array_split(np.arange(RESAMPLES), blocks))
@@ -59,9 +84,3 @@ def _tail(episodes: int) -> float:
     z, freedom = NormalDist().inv_cdf((1 + CONFIDENCE) / 2), episodes - 1
     t = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
     return NormalDist().cdf(-t * math.sqrt(episodes / freedom))
-
-
-def _pool(tallies: Array, counts: NDArray[Any]) -> Array:
-    sums, weights = counts @ tallies[:, 0], counts @ tallies[:, 1]
-    ratios: Array = sums / np.where(weights > 0, weights, np.nan)
-    return ratios

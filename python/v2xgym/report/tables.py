@@ -1,7 +1,7 @@
 """Tables of text, for the terminal and the page alike."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 MISSING = "n/a"
@@ -12,11 +12,15 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[str]]
 
 
-def format_value(value: object) -> str:
+def format_value(value: object, digits: int = 6) -> str:
     """A setting's value as one would type it."""
     if isinstance(value, bool):
         return str(value).lower()
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
+    return f"{value:.{digits}g}" if isinstance(value, float) else str(value)
+
+
+def value_table(title: str, values: Mapping[str, object]) -> Table:
+    return Table([title, "Value"], [[name, format_value(value)] for name, value in values.items()])
 
 
 def format_estimate(

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from v2xgym.report import by_case
-from v2xgym.report.cells import spreadsheet_rows
+from v2xgym.report.figures import case_lines
 from v2xgym.report.page import Plot, Section
 from v2xgym.studies.evaluation import Evaluation
 
@@ -39,5 +38,5 @@ def curve_sections(cases: Mapping[str, Mapping[str, Evaluation]]) -> Iterator[Se
             title, caption, x_label, y_label = _CURVE_WORDS.get(name, declared)
             if len(cases) > MAX_PANELS:
                 caption += f" Only the first {MAX_PANELS} of {len(cases)} cases are drawn."
-            figure = by_case.lines(rows, first.axis, (x_label, y_label))
-            yield Section(title, caption, plot=Plot(name, figure, spreadsheet_rows(rows)))
+            figure = case_lines(rows, first.axis, x_label, y_label)
+            yield Section(title, caption, plot=Plot(name, figure, rows))

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from v2xgym.agents.onnx_export import to_onnx
-from v2xgym.agents.onnx_model import OnnxModel
-from v2xgym.agents.onnx_policy import Origin
+from v2xgym.agents.onnx.export import to_onnx
+from v2xgym.agents.onnx.model import OnnxModel
+from v2xgym.agents.onnx.policy import Origin
 from v2xgym.agents.ranking.config import RankingConfig
 from v2xgym.errors import InputError
 from v2xgym.report.files import write_bytes
@@ -35,7 +35,7 @@ def export(run: RunFolder, path: Path) -> None:
         )
     origin = Origin(
         scenario=manifest.scenario,
-        given_settings=manifest.given_settings,
+        given_settings=manifest.deployed_settings,
         epsilon=manifest.deployed_epsilon,
     )
     content = to_onnx(module, manifest.history, manifest.observation_size, origin)

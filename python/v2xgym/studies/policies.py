@@ -14,13 +14,13 @@ from v2xgym.bridge.interface import Value
 from v2xgym.bridge.settings import require_known
 from v2xgym.envs import describe
 from v2xgym.errors import SettingError
+from v2xgym.paths import user_path
 from v2xgym.studies.setup import Setup
 
 if TYPE_CHECKING:
     from v2xgym.studies.run_folder import RunFolder
 
 _ROAD_SIZE = ("density_per_km", "vehicles", "road_length_m")
-_FOR_TRAINING_ONLY = ("ideal_share",)
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def find_source(name: str, scenario: str | None) -> Source:
     if name.lower().endswith(".onnx"):
         return _checked(name, _from_onnx(name, scenario), scenario)
     if os.path.lexists(name) or ("/" in name and ".py:" not in name):
-        return _checked(name, _from_folder("run", Path(name)), scenario)
+        return _checked(name, _from_folder("run", user_path(name)), scenario)
     if scenario is None:
         raise SettingError(f"{name!r} is not a run folder, so name its scenario with --scenario.")
     if ":" not in name:
@@ -91,15 +91,14 @@ def _from_folder(kind: Literal["pretrained", "run"], folder: Path) -> Source:
     from v2xgym.studies.run_folder import RunFolder  # imports torch
 
     run = RunFolder(folder)
-    given = {k: v for k, v in run.manifest.given_settings.items() if k not in _FOR_TRAINING_ONLY}
-    return Source(kind, run.policy(), run.manifest.scenario, given, run)
+    return Source(kind, run.policy(), run.manifest.scenario, run.manifest.deployed_settings, run)
 
 
 def _from_onnx(name: str, scenario: str | None) -> Source:
-    from v2xgym.agents.onnx_model import OnnxModel
-    from v2xgym.agents.onnx_policy import onnx_policy, read_origin
+    from v2xgym.agents.onnx.model import OnnxModel
+    from v2xgym.agents.onnx.policy import onnx_policy, read_origin
 
-    model = OnnxModel(Path(name))
+    model = OnnxModel(user_path(name))
     if origin := read_origin(model):
         return Source("onnx", onnx_policy(model), origin.scenario, origin.given_settings)
     if scenario is None:

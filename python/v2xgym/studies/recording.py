@@ -1,7 +1,6 @@
 """Runs episodes one at a time, and saves their packets, their pcap files or an animation."""
 
 import contextlib
-import io
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -17,7 +16,7 @@ from v2xgym.bridge.rows import Rows
 from v2xgym.envs.picture import Frame
 from v2xgym.envs.worlds import METADATA
 from v2xgym.errors import SettingError
-from v2xgym.report.files import write_bytes
+from v2xgym.report.files import replacing
 from v2xgym.studies.evaluation import Evaluation
 from v2xgym.studies.progress import Progress, silent
 from v2xgym.studies.rollout import prepare, watch
@@ -88,7 +87,7 @@ class Recording:
 
     @contextlib.contextmanager
     def _packet_writer(self, path: Path) -> Iterator[Callable[[int, dict[str, Any]], object]]:
-        """Rows go to the disk step by step. The file gets its name only when it is whole."""
+        """Rows go to the disk step by step."""
         if not (self.packets and (table := self._table)):
             yield lambda seed, info: None
             return
@@ -98,11 +97,9 @@ class Recording:
         def lines(seed: int, rows: Rows) -> str:
             return "".join(map(f"{seed},{cells}\n".__mod__, rows)).replace("nan", "")
 
-        partial = path.with_name(f"{path.name}.partial")
-        with partial.open("w") as file:
-            file.write(",".join(["seed", *table.columns]) + "\n")
-            yield lambda seed, info: file.write(lines(seed, info["packets"][0]))
-        partial.rename(path)
+        with replacing(path) as file:
+            file.write(",".join(["seed", *table.columns]).encode() + b"\n")
+            yield lambda seed, info: file.write(lines(seed, info["packets"][0]).encode())
 
     @contextlib.contextmanager
     def _pcap_into(self, folder: Path) -> Iterator[None]:
@@ -124,6 +121,6 @@ def _write_gif(path: Path, frames: Sequence[Frame]) -> None:
     from PIL import Image
 
     first, *others = (Image.fromarray(f).quantize(method=Image.Quantize.FASTOCTREE) for f in frames)
-    content, milliseconds = io.BytesIO(), 1000 / METADATA["render_fps"]
-    first.save(content, "GIF", save_all=True, append_images=others, duration=milliseconds, loop=0)
-    write_bytes(path, content.getvalue())
+    milliseconds = 1000 / METADATA["render_fps"]
+    with replacing(path) as file:
+        first.save(file, "GIF", save_all=True, append_images=others, duration=milliseconds, loop=0)

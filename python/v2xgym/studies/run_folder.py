@@ -1,17 +1,16 @@
 """A training run on disk: JSON, safetensors and CSV. Nothing in it is ever unpickled."""
 
 import contextlib
-import fcntl
 import platform
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
 
 import safetensors.torch
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
-from safetensors import SafetensorError, safe_open
+from pydantic import BaseModel, Field, TypeAdapter
+from safetensors import safe_open
 from torch import Size, Tensor, nn
 
 from v2xgym.agents.deployed import Single
@@ -21,13 +20,17 @@ from v2xgym.agents.policy import Policy
 from v2xgym.bridge.interface import Value
 from v2xgym.errors import InputError
 from v2xgym.report.files import write_bytes, write_csv, write_json
-from v2xgym.studies.ledger import Curve
+from v2xgym.report.tables import Table, value_table
+from v2xgym.studies.stored import reading
 
 FORMAT = 1
 MANIFEST, WEIGHTS, METRICS = "run.json", "policy.safetensors", "metrics.csv"
 CHECKPOINT, EARLIER = "checkpoint.safetensors", "checkpoint-before.safetensors"
+_FOR_TRAINING_ONLY = ("ideal_share",)
 
 Tensors = Mapping[str, Tensor]
+Curve = list[dict[str, int | float | None]]
+"""The rows of metrics.csv: for each point, one for every replica."""
 
 
 class _Notes(BaseModel):
@@ -56,6 +59,11 @@ class Manifest(BaseModel):
     versions: dict[str, str] = Field(default_factory=_versions)
 
     @property
+    def deployed_settings(self) -> dict[str, Value]:
+        """The given settings that a saved policy brings along."""
+        return {k: v for k, v in self.given_settings.items() if k not in _FOR_TRAINING_ONLY}
+
+    @property
     def history(self) -> int:
         """How many of the latest observations the policy reads."""
         return self.learner.history
@@ -63,6 +71,11 @@ class Manifest(BaseModel):
     @property
     def deployed_epsilon(self) -> float:
         return self.learner.deployed_epsilon
+
+    def tables(self) -> list[Table]:
+        """With the scenario's settings, all that is needed to repeat the run."""
+        learner = {"seed": self.seed, **self.learner.model_dump()}
+        return [value_table("Learner setting", learner), value_table("Trained with", self.versions)]
 
     def new_learner(self, device: str = "cpu") -> Learner[Any]:
         return new_learner(self.learner, self, self.seed, device)
@@ -76,7 +89,7 @@ class RunFolder:
                 f"{path} is not a run folder: it has no {MANIFEST}. `v2xgym train` makes one."
             )
         with self._reading(MANIFEST) as file:
-            fields = TypeAdapter(dict[str, object]).validate_json(file.read_bytes())
+            fields = TypeAdapter(dict[str, object]).validate_json(file.read_text("utf-8-sig"))
             if fields.get("format") != FORMAT:
                 raise ValueError(
                     f"its format is {fields.get('format')}, and this v2xgym reads {FORMAT}"
@@ -87,9 +100,6 @@ class RunFolder:
     def create(cls, path: Path, manifest: Manifest) -> Self:
         write_json(path / MANIFEST, manifest.model_dump())
         return cls(path)
-
-    def locked(self) -> contextlib.AbstractContextManager[None]:
-        return locked(self.path / MANIFEST)
 
     def save(self, state: Tensors) -> None:
         """Writes a checkpoint. Until that is whole, and afterwards too, the last one is kept."""
@@ -162,30 +172,6 @@ class RunFolder:
         if name == CHECKPOINT and (self.path / EARLIER).exists():
             return reading(self.path / name, "Delete it to go on from the checkpoint before.")
         return reading(self.path / name, "Restore the file, or train again.")
-
-
-@contextlib.contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Keeps a second process from training in this file's folder."""
-    with path.open() as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
-            raise InputError(f"{path.parent} is being trained by another process.") from error
-        yield
-
-
-@contextlib.contextmanager
-def reading(path: Path, advice: str) -> Iterator[Path]:
-    """Turns a failure to read or understand the file into one line."""
-    try:
-        yield path
-    except (OSError, ValueError, SafetensorError) as error:
-        problem = str(error)
-        if isinstance(error, ValidationError):
-            first = error.errors()[0]
-            problem = " ".join([*map(str, first["loc"]), first["msg"]])
-        raise InputError(f"Cannot read {path}: {problem.rstrip('.')}. {advice}") from error
 
 
 def _notes(file: Path) -> _Notes:

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from v2xgym.report import by_case, figures
-from v2xgym.report.cells import spreadsheet_rows
+from v2xgym.report.figures import Line, Panel, case_intervals, line_panels
 from v2xgym.report.files import write_json
 from v2xgym.report.page import Plot, Section, write_report
 from v2xgym.report.statistics import CONFIDENCE, MIN_EPISODES
-from v2xgym.report.tables import Table, format_estimate, format_value, with_unit
+from v2xgym.report.tables import Table, format_estimate, value_table, with_unit
 from v2xgym.studies.curves import curve_sections
 from v2xgym.studies.evaluation import difference_table
 from v2xgym.studies.progress import Progress, silent
@@ -83,12 +82,14 @@ def _learning(validation: Validation, run: "RunFolder") -> Section:
     phy, evaluations = next(iter(validation.evaluations.items()))
     levels = {name: e.scalar("reward_per_step").value for name, e in evaluations.items()}
     manifest, curve = run.manifest, run.curve()
+    line = Line.of("while training", curve, "environment_steps", "reward_per_step")
+    panel = Panel("", "Environment steps, all worlds", "Reward per step", [line], levels)
     return Section(
         "Learning curve",
         f"{manifest.agent} trained from scratch in {manifest.learner.worlds} worlds at once, at "
         f"phy={manifest.settings['phy']}. The solid line includes exploration and each episode's "
-        f"cold start. The dashed lines are the results above at phy={phy}.",
-        plot=Plot("learning-curve", figures.learning_curve(curve, levels), curve),
+        f"cold start. The level lines are the results above at phy={phy}.",
+        plot=Plot("learning-curve", line_panels([panel]), curve),
     )
 
 
@@ -106,7 +107,7 @@ def _differences(validation: Validation) -> Iterator[Section]:
         "Paired differences",
         "The candidate minus each baseline. Both met the same traffic, so episodes are resampled "
         "in pairs. An interval that leaves out zero shows a clear difference.",
-        plot=Plot("differences", by_case.intervals(rows, label, True), spreadsheet_rows(rows)),
+        plot=Plot("differences", case_intervals(rows, label, zero=True), rows),
     )
     yield Section("All paired differences", "The same for every metric.", tables, folded=True)
 
@@ -175,13 +176,13 @@ def _reference(validation: Validation, run: "RunFolder | None") -> Section:
     setup = validation.final.setup
     metrics = [[with_unit(m.name, m.unit), m.help] for m in setup.interface.metrics]
     baselines = [[name, policy.help] for name, policy in list(validation.policies.items())[1:]]
-    values = {"Scenario setting": setup.settings | {"phy": ", ".join(validation.evaluations)}}
-    if run:
-        values["Learner setting"] = {"seed": run.manifest.seed, **run.manifest.learner.model_dump()}
-        values["Trained with"] = dict(run.manifest.versions)
-    tables = [Table(["Metric", "Meaning"], metrics), Table(["Baseline", "Rule"], baselines)] + [
-        Table([title, "Value"], [[name, format_value(value)] for name, value in each.items()])
-        for title, each in values.items()
+    tables = [
+        Table(["Metric", "Meaning"], metrics),
+        Table(["Baseline", "Rule"], baselines),
+        value_table(
+            "Scenario setting", setup.settings | {"phy": ", ".join(validation.evaluations)}
+        ),
+        *(run.manifest.tables() if run else ()),
     ]
     text = "What the names above mean, and everything needed to repeat the runs."
     if len(validation.conditions) > 1:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from v2xgym.agents.learner import Flags, Outcome
 from v2xgym.agents.policy import Actions, Observations
-from v2xgym.agents.qlearning.windows import first_windows
+from v2xgym.agents.windows import first_windows
 
 ACTION, REWARD, CONTINUES, ACTED = range(-4, 0)
 """A transition is one row: the window before the action, the observation after it, and these."""

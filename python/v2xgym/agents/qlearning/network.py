@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Generator, Tensor, nn
 
-from v2xgym.agents.learner import Replicated, Values
+from v2xgym.agents.learner import Replicated, Values, check_memory
 from v2xgym.agents.qlearning.config import Config
 from v2xgym.agents.qlearning.encoders import BUILT_IN, registered
 from v2xgym.agents.qlearning.layers import RECURRENT, LayerNorm, Linear, Standardise
@@ -15,6 +15,7 @@ from v2xgym.errors import InputError
 from v2xgym.users_code import users_code
 
 Backward = Callable[[Tensor], Sequence[Tensor]]
+_BYTES_FOR_A_WEIGHT = 20  # itself, its target, its gradient and Adam's two moments
 
 
 class QNetwork(Values):
@@ -24,6 +25,8 @@ class QNetwork(Values):
         self, config: Config, observation_size: int, actions: int, seeds: Sequence[int]
     ) -> None:
         super().__init__(config.history, observation_size, actions)
+        size = len(seeds) * _weights(config, observation_size, actions) * _BYTES_FOR_A_WEIGHT
+        check_memory("The networks", size, "Lower width, layers, history or replicas.")
         generators, width = [Generator().manual_seed(seed) for seed in seeds], config.width
         self.body = nn.Sequential()
         if config.standardise:
@@ -92,6 +95,15 @@ class QNetwork(Values):
             return gradients
 
         return windows, backward
+
+
+def _weights(config: Config, observation_size: int, actions: int) -> int:
+    """Roughly how many one replica has."""
+    width, inputs = config.width, config.history * observation_size
+    hidden = (config.layers - 1) * width
+    if layer := RECURRENT.get(config.encoder.rpartition("+")[2]):
+        inputs, hidden = layer.GATES * observation_size, layer.GATES * (2 * hidden + width)
+    return width * (inputs + hidden + actions)
 
 
 class _Stack(nn.Module):

@@ -1,6 +1,5 @@
 """One method in one setting: trained if it learns, then tested on held-out episodes."""
 
-import contextlib
 import os
 import time
 from collections.abc import Mapping
@@ -17,11 +16,11 @@ from v2xgym.agents.rules import rules_for
 from v2xgym.bridge.interface import Value
 from v2xgym.errors import InputError
 from v2xgym.report.files import write_bytes
-from v2xgym.studies.interrupts import Interrupts
-from v2xgym.studies.ledger import Curve
+from v2xgym.report.statistics import ratios
 from v2xgym.studies.rollout import evaluate
-from v2xgym.studies.run_folder import MANIFEST, RunFolder, reading
+from v2xgym.studies.run_folder import MANIFEST, Curve, RunFolder
 from v2xgym.studies.setup import Setup
+from v2xgym.studies.stored import reading
 from v2xgym.studies.training import Means, Session, plan_run, train
 
 Changes = dict[str, Value]
@@ -85,7 +84,7 @@ def read_record(folder: Path, job: Job) -> Record:
     if not path.exists():
         return Record(job=job)
     with reading(path, "Delete it to have its tests run again."):
-        record = Record.model_validate_json(path.read_bytes())
+        record = Record.model_validate_json(path.read_text("utf-8-sig"))
     if record.job != job:
         raise InputError(
             f"{path} is from another experiment than this v2xgym makes. Start in a new folder."
@@ -121,8 +120,7 @@ def run_job(folder: Path, job: Job, device: str, tensorboard: bool) -> None:
         options: dict[str, Any] = {} if setup.phy == "full" else _IN_PROCESS
         found = evaluate(setup, policy, seeds, worlds=len(seeds), **options)
         pooled = found.tallies.reshape(len(job.seeds), test.episodes, 2, -1).sum(axis=1)
-        means = pooled[:, 0] / np.where(pooled[:, 1] > 0, pooled[:, 1], np.nan)  # saved as null
-        columns = found.setup.interface.columns
+        means, columns = ratios(pooled), found.setup.interface.columns  # NaN is saved as null
         record.tests[name] = {metric: means[:, span].tolist() for metric, span in columns.items()}
         record.cpu_seconds = _cpu_seconds() - began
         write_bytes(_record_path(folder, job), record.model_dump_json().encode())
@@ -138,14 +136,11 @@ def training_seconds(job: Job, device: str) -> float:
         changes |= {"update_period": 1, "updates_per_step": 1}
     manifest = plan_run(job.setup(), job.method, job.learner.changed(changes), 0)
     session, times = Session(manifest, device), []
-
-    def note() -> None:
-        times.append(time.perf_counter())
-        if len(times) > warm + 1 and times[-1] - times[warm] > _TIMED_SECONDS:
-            raise StopIteration
-
-    with torch_threads(1), session.open(_IN_PROCESS) as env, contextlib.suppress(StopIteration):
-        session.play(env, manifest.learner.steps, Interrupts(), note)
+    with torch_threads(1), session.open(_IN_PROCESS) as env:
+        for _ in session.play(env, manifest.learner.steps):
+            times.append(time.perf_counter())
+            if len(times) > warm + 1 and times[-1] - times[warm] > _TIMED_SECONDS:
+                break
     gaps = np.diff(times)
     step, both = np.median(gaps[: warm - 1]), np.median(gaps[warm:])
     steps = job.learner.steps

@@ -3,7 +3,7 @@
 import numpy as np
 
 from v2xgym.agents.kinds import preset
-from v2xgym.report.comparisons import Panel
+from v2xgym.report.figures import Panel
 from v2xgym.report.page import Section
 from v2xgym.report.statistics import Array
 from v2xgym.studies.reproduction.claims import Check, Claim, settling_point

@@ -4,7 +4,7 @@ import numpy as np
 
 from v2xgym.agents.kinds import preset
 from v2xgym.bridge.interface import Value
-from v2xgym.report.comparisons import Panel
+from v2xgym.report.figures import Panel
 from v2xgym.report.page import Section
 from v2xgym.report.statistics import Array
 from v2xgym.report.tables import Table
@@ -137,11 +137,10 @@ def _sections(results: Results) -> list[Section]:
         lines = [line(k, xs, _swept(results, method, setting)) for k, method in drawn.items()]
         panels.append(Panel(title, label, "Sum of completion times (s)", lines))
     levels = {label: results.mean(drawn[label], MEAN) for label in ("ETO", "Greedy")}
-    learning = [
-        Panel("", label, "Mean completion time (s)", lines, levels)
-        for axis, label in AXES.items()
-        for lines in [results.learning({"DQN, exploring": AGENT}, MEAN, axis)]
-    ]
+    curves = {
+        label: results.learning({"DQN, exploring": AGENT}, MEAN, x) for x, label in AXES.items()
+    }
+    learning = [Panel("", x, "Mean completion time (s)", v, levels) for x, v in curves.items()]
     rows = [
         [
             label,

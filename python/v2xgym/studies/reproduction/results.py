@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from v2xgym.bridge.interface import Value
-from v2xgym.report.comparisons import Line, Panel, line_panels, panel_rows
+from v2xgym.report.figures import Line, Panel, line_panels, panel_rows
 from v2xgym.report.page import Plot
 from v2xgym.report.statistics import Array
 from v2xgym.report.tables import Table
@@ -54,28 +54,25 @@ class Results:
 
     def learning(self, names: Names, column: str, axis: str, scale: float = 1) -> list[Line]:
         return [
-            Line(label, self.curve(name, axis)[0], over_seeds(scale * self.curve(name, column)))
+            line(label, self.curve(name, axis)[0], scale * self.curve(name, column))
             for label, name in names.items()
         ]
 
     def table(self, title: str, names: Names, metrics: Names, test: str = IDEAL) -> Table:
-        """A row for each job that there is, and a column for each metric."""
+        """A row for each job, and a column for each metric."""
         rows = [
             [label, *(summary(self.value(name, metric, test)) for metric in metrics.values())]
             for label, name in names.items()
-            if name in self
         ]
         return Table([title, *metrics], rows)
 
     def by_phy(self, title: str, names: Names, metric: str) -> Table:
         """A metric in the `fidelity_tests` of those jobs that have them."""
-        tested = {k: n for k, n in names.items() if n in self and "phy=fast" in self.job(n).tests}
-        return self.by_test(title, tested, metric, [f"phy={phy}" for phy in PHYS])
-
-    def by_test(self, title: str, names: Names, metric: str, tests: Sequence[str]) -> Table:
+        tests = [f"phy={phy}" for phy in PHYS]
         rows = [
             [label, *(summary(self.value(name, metric, test)) for test in tests)]
             for label, name in names.items()
+            if name in self and tests[0] in self.job(name).tests
         ]
         return Table([title, *tests], rows)
 
@@ -90,5 +87,5 @@ def line(label: str, x: Iterable[float], values: Array) -> Line:
     return Line(label, np.array(list(x), float), over_seeds(values))
 
 
-def plot(name: str, panels: Sequence[Panel], columns: int = 2) -> Plot:
-    return Plot(name, line_panels(panels, columns), panel_rows(panels))
+def plot(name: str, panels: Sequence[Panel]) -> Plot:
+    return Plot(name, line_panels(panels), panel_rows(panels))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from v2xgym.agents.kinds import preset
-from v2xgym.report.comparisons import Line, Panel
+from v2xgym.report.figures import Line, Panel
 from v2xgym.report.page import Section
 from v2xgym.report.statistics import Array
 from v2xgym.report.tables import Table

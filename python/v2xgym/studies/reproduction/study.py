@@ -27,8 +27,8 @@ from v2xgym.studies.reproduction.job import (
 )
 from v2xgym.studies.reproduction.results import Results
 from v2xgym.studies.reproduction.workers import run_all
-from v2xgym.studies.run_folder import locked, reading
 from v2xgym.studies.setup import cores
+from v2xgym.studies.stored import locked, reading
 from v2xgym.studies.training import Means
 
 STUDY_FILE = "study.json"
@@ -64,8 +64,8 @@ class Plan(BaseModel):
             raise InputError(
                 f"{folder} has no {STUDY_FILE}, so `v2xgym reproduce` did not make it."
             )
-        with reading(folder / STUDY_FILE, "Restore the file, or start in a new folder."):
-            return cls.model_validate_json((folder / STUDY_FILE).read_bytes())
+        with reading(folder / STUDY_FILE, "Restore the file, or start in a new folder.") as file:
+            return cls.model_validate_json(file.read_text("utf-8-sig"))
 
     def write(self, folder: Path) -> None:
         write_json(folder / STUDY_FILE, self.model_dump())

@@ -1,7 +1,6 @@
 """A sweep's memory: one line of JSON for each trial that has ended. It is only ever added to."""
 
 import contextlib
-import fcntl
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,8 +8,8 @@ from typing import BinaryIO
 
 import pydantic
 
-from v2xgym.errors import InputError
 from v2xgym.studies.folders import claim_folder
+from v2xgym.studies.stored import locked
 from v2xgym.studies.sweep.trial import Outcome
 
 JOURNAL = "trials.jsonl"
@@ -46,9 +45,5 @@ def open_journal(folder: Path) -> Iterator[Journal]:
     path = folder / JOURNAL
     if not path.is_file():
         claim_folder(folder, "sweep")
-    with path.open("a+b") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
-            raise InputError(f"Another sweep is writing to {folder}.") from error
+    with locked(path) as file:
         yield Journal(file)

@@ -8,10 +8,10 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
-from pathlib import Path
 
 from v2xgym.bridge.interface import Value
 from v2xgym.bridge.settings import check_settings
+from v2xgym.paths import user_path
 from v2xgym.report.tables import format_value
 from v2xgym.studies.policies import Source, find_source, overridden
 from v2xgym.studies.rollout import prepare
@@ -24,7 +24,8 @@ from v2xgym.traces import Trace, load_trace
 
 
 def point_name(point: Mapping[str, Value]) -> str:
-    return ", ".join(f"{key}={format_value(value)}" for key, value in point.items())
+    """Numbers keep all their digits, since results are filed under these names."""
+    return ", ".join(f"{key}={format_value(value, digits=15)}" for key, value in point.items())
 
 
 @dataclass(frozen=True)
@@ -70,9 +71,9 @@ class Plan:
             with self._problems.noted():
                 source, name, code = find_source(entry.policy, self.file.scenario), entry.policy, ""
                 if source.kind == "run":
-                    name = self.stage.add_run(Path(name))
+                    name = self.stage.add_run(user_path(name))
                 elif source.kind == "onnx":
-                    name = self.stage.add_onnx(Path(name))
+                    name = self.stage.add_onnx(user_path(name))
                 elif source.kind == "callable":
                     code = self.stage.keep_modules(name)
                 yield entry, source, name, code
@@ -138,7 +139,7 @@ class Plan:
         return Setup(self.file.scenario, {**given, **traces})
 
     def _stage_trace(self, path: str) -> tuple[Trace, str]:
-        trace = load_trace(self.folder / path)
+        trace = load_trace(self.folder / user_path(path))
         return trace, self.stage.add_trace(trace)
 
     def _task(self, setup: Setup, given: Mapping[str, Value], policy: str, staged: bool) -> Task:
@@ -146,7 +147,7 @@ class Plan:
         files = {
             key: self._trace(str(path))[1]
             if key == "trace"
-            else self.stage.add_file(Path(str(path)))
+            else self.stage.add_file(user_path(str(path)))
             for key, path in given.items()
             if key in tables
         }

@@ -4,13 +4,12 @@ import contextlib
 import json
 import os
 import sys
-import tempfile
 import time
 from collections.abc import Iterable, Iterator
-from multiprocessing.connection import Connection, wait
+from multiprocessing.connection import Pipe, wait
 from pathlib import Path
 
-from v2xgym.bridge.process import ChildProcess
+from v2xgym.process import ChildProcess
 from v2xgym.studies.sweep.trial import Outcome, Trial
 
 _POLL_SECONDS = 0.2
@@ -32,8 +31,8 @@ class Pool:
                     runner.begin(trial)
             if not (busy := [runner for runner in self._runners if runner.trial]):
                 return
-            ready = wait([runner.replies for runner in busy], _POLL_SECONDS)
-            yield from filter(None, [runner.outcome(runner.replies in ready) for runner in busy])
+            ready = wait([runner.line for runner in busy], _POLL_SECONDS)
+            yield from filter(None, [runner.outcome(runner.line in ready) for runner in busy])
 
     def close(self) -> None:
         for runner in self._runners:
@@ -54,14 +53,15 @@ class _Runner:
             self.stop()
             self._start()
         self.trial, self._deadline = trial, time.monotonic() + self._timeout_s
-        self._requests.send_bytes(json.dumps(trial).encode())
+        with contextlib.suppress(OSError):  # it died, which `outcome` will report
+            self.line.send_bytes(json.dumps(trial).encode())
 
     def outcome(self, readable: bool) -> Outcome | None:
         assert self.trial
         key = self.trial.key
         if readable:
             with contextlib.suppress(EOFError, OSError):  # it died
-                outcome, self.trial = Outcome(*json.loads(self.replies.recv_bytes())), None
+                outcome, self.trial = Outcome(*json.loads(self.line.recv_bytes())), None
                 return outcome
         if status := self._process.exit_status(_POLL_SECONDS if readable else 0):
             problem = f"Its process {status}. {self._process.last_output()[-_LAST_OUTPUT:]}"
@@ -77,20 +77,15 @@ class _Runner:
         self.trial, self._running = None, False
 
     def _start(self) -> None:
-        keep = self._resources.enter_context
-        # The runner removes this folder once it has opened the pipes, in case we are killed.
-        pipes = Path(keep(tempfile.TemporaryDirectory(prefix="v2xgym-")))
-        requests, replies = pipes / "requests", pipes / "replies"
-        os.mkfifo(requests)
-        os.mkfifo(replies)
-        # Opened like this, neither waits for the other end.
-        self._requests = keep(Connection(os.open(requests, os.O_RDWR)))
-        self.replies = keep(Connection(os.open(replies, os.O_RDONLY | os.O_NONBLOCK)))
-        os.set_blocking(self.replies.fileno(), True)
+        self.line, theirs = Pipe()
+        self._resources.enter_context(self.line)
         module = ["-P", "-m", "v2xgym.studies.sweep.runner"]
-        command = [sys.executable, *module, *map(str, (self._stage, requests, replies))]
+        command = [sys.executable, *module, str(self._stage), str(theirs.fileno())]
         paths = os.pathsep.join(str(Path(path).absolute()) for path in sys.path)
         environment = os.environ | {"PYTHONPATH": paths, "OMP_NUM_THREADS": "1"}
-        self._process = ChildProcess(command, environment, self._folder)
+        with theirs:
+            self._process = ChildProcess(
+                command, environment, self._folder, pass_fds=[theirs.fileno()]
+            )
         self._resources.callback(self._process.stop)
         self._running = True

@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from v2xgym.report import by_case
-from v2xgym.report.cells import spreadsheet_rows
+from v2xgym.report.figures import case_intervals, case_lines
 from v2xgym.report.files import write_csv
 from v2xgym.report.page import Plot, Section, write_report
 from v2xgym.report.statistics import CONFIDENCE, MIN_EPISODES
@@ -22,7 +21,7 @@ _LISTED_FAILURES = 100
 
 def write_sweep(folder: Path, results: Results) -> Path:
     """Writes results.csv, report.html and figures/."""
-    write_csv(folder / TABLE, spreadsheet_rows(results.rows()))
+    write_csv(folder / TABLE, results.rows())
     file, metric = results.plan.file, results.headline
     differences = list(_differences(results))
     sections = [
@@ -75,8 +74,8 @@ def _plot(results: Results) -> Plot | None:
             rows.append({"case": case, "policy": policy, **place, **estimate._asdict()})
     if not 0 < len({row["case"] for row in rows}) <= (MAX_PANELS if x else _MAX_BANDS):
         return None
-    figure = by_case.lines(rows, x, (x, label)) if x else by_case.intervals(rows, label)
-    return Plot(metric.name, figure, spreadsheet_rows(rows))
+    figure = case_lines(rows, x, x, label) if x else case_intervals(rows, label)
+    return Plot(metric.name, figure, rows)
 
 
 def _differences(results: Results) -> Iterator[tuple[str, Section]]:

@@ -1,11 +1,10 @@
 """A process that runs trials one after another, with ns-3 inside it. pool.py starts and ends it.
 
-Usage: python -m v2xgym.studies.sweep.runner STAGE REQUESTS REPLIES, the last two being FIFOs.
+Usage: python -m v2xgym.studies.sweep.runner STAGE SOCKET, the last being a file descriptor.
 """
 
 import functools
 import json
-import os
 import sys
 import time
 from multiprocessing.connection import Connection
@@ -25,14 +24,9 @@ _LONGEST_ERROR = 2000
 _find_source = functools.lru_cache(32)(find_source)
 
 
-def main(stage: Path, requests_path: Path, replies_path: Path) -> None:
-    requests = Connection(os.open(requests_path, os.O_RDONLY), writable=False)
-    replies = Connection(os.open(replies_path, os.O_WRONLY), readable=False)
-    requests_path.unlink()
-    replies_path.unlink()
-    replies_path.parent.rmdir()
+def main(stage: Path, line: Connection) -> None:
     while True:
-        key, task, seed = json.loads(requests.recv_bytes())
+        key, task, seed = json.loads(line.recv_bytes())
         started, tally, problem = time.perf_counter(), None, None
         try:
             tally = _play(stage, Task(*task), seed)
@@ -41,7 +35,7 @@ def main(stage: Path, requests_path: Path, replies_path: Path) -> None:
         except Exception as error:  # a user's `Policy` may raise anything
             problem = f"{type(error).__name__}: {error}"[:_LONGEST_ERROR]
         outcome = Outcome(key, tally, problem, round(time.perf_counter() - started, 4))
-        replies.send_bytes(json.dumps(outcome).encode())
+        line.send_bytes(json.dumps(outcome).encode())
 
 
 def _play(stage: Path, task: Task, seed: int | None) -> list[list[float]] | None:
@@ -61,4 +55,4 @@ def _play(stage: Path, task: Task, seed: int | None) -> list[list[float]] | None
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(Path(sys.argv[1]), Connection(int(sys.argv[2])))

@@ -6,7 +6,7 @@ import warnings
 import torch
 from torch import nn
 
-from v2xgym.agents.onnx_policy import ORIGIN_KEY, Origin
+from v2xgym.agents.onnx.policy import ORIGIN_KEY, Origin
 from v2xgym.errors import InputError
 from v2xgym.extras import import_extra
 

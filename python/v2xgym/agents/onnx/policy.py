@@ -8,9 +8,9 @@ import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
 from v2xgym.agents.answers import to_actions
-from v2xgym.agents.onnx_model import OnnxModel
+from v2xgym.agents.onnx.model import OnnxModel
 from v2xgym.agents.policy import Actions, Actor, Observations, Policy, explore, uniform_draws
-from v2xgym.agents.qlearning.windows import first_windows, slide
+from v2xgym.agents.windows import Windows
 from v2xgym.bridge.interface import Interface, Value
 from v2xgym.errors import InputError
 
@@ -52,14 +52,10 @@ def onnx_policy(model: OnnxModel) -> Policy:
         row, joint, choice = _find_layout(model, interface)
         history = row[0] if len(row) == 2 and not joint else 1
         draws = uniform_draws(seeds, interface.agents)
-        windows: Observations | None = None
+        seen = Windows(history)
 
         def act(observations: Observations, info: object) -> Actions:
-            nonlocal windows
-            if windows is None:
-                windows = first_windows(observations, history)
-            else:
-                windows = slide(windows, observations)
+            windows = seen.add(observations)
             answers = model(windows.reshape(-1, *row))
             answers = answers.reshape(len(seeds), interface.agents, *choice)
             actions = to_actions(str(model.path), answers, interface)

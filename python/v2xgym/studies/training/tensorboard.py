@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from v2xgym.studies.ledger import Curve
+from v2xgym.studies.run_folder import Curve
 
 
 @contextlib.contextmanager

@@ -10,9 +10,7 @@ from torch import nn
 from v2xgym.agents.learner import Array, Flags, share_buffers
 from v2xgym.agents.schedule import Schedule
 from v2xgym.bridge.interface import Interface
-
-Curve = list[dict[str, int | float | None]]
-"""The rows of metrics.csv: for each point, one for every replica."""
+from v2xgym.studies.run_folder import Curve
 
 _OWN = ("reward_per_step", "loss", "mean_value")
 _REWARD, _LOSS, _VALUE = range(len(_OWN))

@@ -1,0 +1,48 @@
+"""What all figures share: their size, their colours, and labels that stay text."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from v2xgym.report.files import Rows
+from v2xgym.report.statistics import Array
+
+COLOURS = ("#0072b2", "#d55e00", "#777777", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+LEGEND: dict[str, Any] = {"loc": "outside upper center", "frameon": False}
+_WIDTH = 9.6
+_LONGEST_LABEL = 48
+
+
+def new_figure(rows: int, columns: int, height: float, **options: Any) -> tuple[Figure, Any]:
+    """And its axes, as [rows, columns]."""
+    figure = Figure(figsize=(_WIDTH, height), layout="constrained")
+    grid = figure.subplots(rows, columns, squeeze=False, **options)
+    for axes in grid.flat:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(color="#e8ebef")
+        axes.set_axisbelow(True)
+    return figure, grid
+
+
+def plain(label: object) -> str:
+    """Matplotlib would read dollars as mathematics, and keep `_name` out of a legend."""
+    lines = []
+    for line in str(label).split("\n"):
+        text = "".join(c if c.isprintable() else "?" for c in line)
+        if len(text) > _LONGEST_LABEL:
+            text = f"{text[: _LONGEST_LABEL // 2 - 1]}…{text[-_LONGEST_LABEL // 2 :]}"
+        lines.append(" " * text.startswith("_") + text.replace("$", r"\$"))
+    return "\n".join(lines)
+
+
+def column(rows: Rows, name: str) -> Array:
+    return np.array([row[name] for row in rows], float)
+
+
+def grouped(rows: Rows, name: str) -> dict[Any, Rows]:
+    """By the values in one column, in the order in which they first come."""
+    groups: dict[Any, Any] = {}
+    for row in rows:
+        groups.setdefault(row[name], []).append(row)
+    return groups

@@ -1,0 +1,70 @@
+"""The figure of who uses which resource, where and when."""
+
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from v2xgym.report.axes import LEGEND, column, grouped, new_figure, plain
+from v2xgym.report.files import Rows
+
+_RESOURCE_COLOURS = ("#332288", "#44aa99", "#ddaa33", "#cc6677", "#88ccee", "#882255", "#117733")
+
+
+def draw_road(rows: Rows, resources: int) -> Figure:
+    """For each policy: the road at one moment and, below it, over time."""
+    policies = grouped(rows, "policy")
+    figure, (roads, pasts) = new_figure(2, len(policies), 5, sharex=True, height_ratios=[1, 2.6])
+    for above, below, (policy, seen) in zip(roads, pasts, policies.items(), strict=True):
+        times, colours = column(seen, "time_s"), _resource_colours(seen, resources)
+        below.scatter(column(seen, "x_m"), times, c=colours, s=12, marker="s", linewidths=0)
+        below.set(xlabel="Position along the road (m)")
+        moment = max(grouped(seen, "time_s").values(), key=_legibility)
+        below.axhline(column(moment, "time_s")[0], color="black", linewidth=1.4, linestyle=":")
+        _draw_moment(above, moment, resources)
+        above.set_title(plain(policy))
+    pasts[0].set_ylabel("Time (s)")
+    if resources <= len(_RESOURCE_COLOURS):
+        keys = [
+            Line2D([], [], color=colour, marker="s", linestyle="", label=f"resource {index}")
+            for index, colour in enumerate(_RESOURCE_COLOURS[:resources])
+        ]
+        figure.legend(handles=keys, ncols=len(keys), **LEGEND)
+    return figure
+
+
+def _legibility(vehicles: Rows) -> tuple[int, float]:
+    """Most vehicles, then the least overlap. It ignores resources, so it favours no policy."""
+    return len(vehicles), np.diff(np.sort(column(vehicles, "x_m"))).min(initial=np.inf)
+
+
+def _draw_moment(axes: Axes, vehicles: Rows, resources: int) -> None:
+    """Vehicles as numbered boxes on a road, with an arc between neighbours on one resource."""
+    x, y = column(vehicles, "x_m"), column(vehicles, "y_m")
+    across = (y - y.min()) / np.ptp(y) - 0.5 if np.ptp(y) else np.zeros(len(y))
+    used, colours = column(vehicles, "resource"), _resource_colours(vehicles, resources)
+    axes.axhspan(-0.9, 0.9, color="#e3e6ea", linewidth=0)
+    axes.axhline(0, color="white", linestyle=(0, (6, 5)), linewidth=1.5)
+    turn = np.linspace(0, np.pi, 40)
+    label: dict[str, Any] = {"color": "white", "size": 8, "weight": "bold", "zorder": 3}
+    label |= {"ha": "center", "va": "center"}
+    for index, resource in enumerate(used):
+        box = {"boxstyle": "round,pad=0.3", "facecolor": colours[index], "edgecolor": "white"}
+        axes.annotate(f"{resource:.0f}", (x[index], across[index]), bbox=box, **label)
+        ahead = np.flatnonzero((used == resource) & (x > x[index]))
+        if len(ahead):
+            other, along = ahead[x[ahead].argmin()], (1 - np.cos(turn)) / 2
+            rise = np.interp(along, [0, 1], across[[index, other]]) + 1.9 * np.sin(turn)
+            axes.plot(np.interp(along, [0, 1], x[[index, other]]), rise, color=colours[index])
+    axes.set_ylim(-1.1, 2.6)
+    axes.set_axis_off()
+
+
+def _resource_colours(rows: Rows, resources: int) -> list[Any]:
+    used = column(rows, "resource")
+    if resources <= len(_RESOURCE_COLOURS):
+        return [_RESOURCE_COLOURS[int(resource)] for resource in used]
+    return list(matplotlib.colormaps["turbo"](used / (resources - 1))[:, :3] * 0.8)

@@ -1,0 +1,37 @@
+"""The page that `train` leaves in a run folder."""
+
+from pathlib import Path
+
+from v2xgym.report.axes import COLOURS, grouped
+from v2xgym.report.figures import Line, Panel, line_panels
+from v2xgym.report.page import Plot, Section, write_report
+from v2xgym.report.tables import value_table
+from v2xgym.studies.run_folder import RunFolder
+
+_DRAWN = {"reward_per_step": "Reward per step", "loss": "Loss"}
+
+
+def write_training(run: RunFolder) -> Path:
+    manifest, rows = run.manifest, run.curve(None)
+    curves = grouped(rows, "seed")
+    seeds, panels = list(curves)[: len(COLOURS)], []
+    for name, label in _DRAWN.items():
+        lines = [Line.of(f"seed {seed}", curves[seed], "environment_steps", name) for seed in seeds]
+        panels.append(Panel("", "Environment steps, all worlds", label, lines))
+    text = (
+        "The reward includes exploration and each episode's cold start. To measure the saved "
+        "policy on held-out episodes, run v2xgym validate on this folder."
+    )
+    if len(curves) > len(seeds):
+        text += f" The first {len(seeds)} of {len(curves)} seeds are drawn, and the CSV has all."
+    tables = [value_table("Scenario setting", manifest.settings), *manifest.tables()]
+    sections = [
+        Section("Learning curve", text, plot=Plot("learning-curve", line_panels(panels), rows)),
+        Section("Settings", "Everything needed to repeat the run.", tables, folded=True),
+    ]
+    last = curves[manifest.seed][-1]
+    summary = (
+        f"After {last['environment_steps']:,} steps and {last['updates']:,} updates at "
+        f"phy={manifest.settings['phy']}, the reward per step was {last['reward_per_step']:.3g}."
+    )
+    return write_report(run.path, f"{manifest.agent} on {manifest.scenario}", summary, sections)

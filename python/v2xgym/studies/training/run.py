@@ -1,0 +1,120 @@
+"""Plans a run, and trains it to its end with checkpoints on the way."""
+
+import contextlib
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+
+from v2xgym.agents.kinds import AnyConfig
+from v2xgym.agents.learner import find_device, torch_threads
+from v2xgym.envs.seeds import check_seed
+from v2xgym.errors import SettingError
+from v2xgym.extras import import_extra
+from v2xgym.studies.progress import Progress, silent
+from v2xgym.studies.run_folder import MANIFEST, Curve, Manifest, RunFolder
+from v2xgym.studies.setup import Setup
+from v2xgym.studies.stored import locked
+from v2xgym.studies.training.session import Session
+from v2xgym.studies.training.tensorboard import event_log
+
+CHECKPOINT_SECONDS = 20
+MAX_FULL_WORLDS = 64
+_ROUND = "round_actions"
+
+
+@dataclass(frozen=True)
+class Means:
+    """Where a training runs and logs. It is no part of the run, and may change on resuming."""
+
+    device: str = "cpu"
+    tensorboard: bool = False
+    simulators: Mapping[str, Any] = field(default_factory=dict)
+    """Options for `Setup.open`."""
+
+    def __post_init__(self) -> None:
+        find_device(self.device)
+        if self.tensorboard:
+            import_extra("tensorboard", "tensorboard")
+
+
+def plan_run(setup: Setup, agent: str, config: AnyConfig, seed: int) -> Manifest:
+    """Checks all that can be checked before a folder is made."""
+    if setup.phy == "full" and config.worlds * config.replicas > MAX_FULL_WORLDS:
+        raise SettingError(
+            f"At phy=full each world is a process, so worlds times replicas may be at most "
+            f"{MAX_FULL_WORLDS}."
+        )
+    check_seed(check_seed(seed) + config.replicas - 1)
+    manifest = Manifest(
+        scenario=setup.scenario,
+        given_settings=setup.given,
+        settings=setup.settings,
+        agents=setup.interface.agents,
+        observation_size=setup.interface.observation_size,
+        actions=setup.interface.actions,
+        agent=agent,
+        learner=config,
+        seed=seed,
+    )
+    manifest.new_learner()
+    return manifest
+
+
+def train(
+    run: RunFolder,
+    progress: Progress = silent,
+    means: Means | None = None,
+    until: int | None = None,
+) -> Curve:
+    """Trains a new run or goes on from its checkpoint, to the end or `until` a step.
+
+    An interrupt or a failed simulator is raised once a checkpoint has been saved.
+    """
+    means = means or Means()
+    manifest, config = run.manifest, run.manifest.learner
+    stop = min(config.steps, until or config.steps)
+    with (
+        locked(run.path / MANIFEST),
+        torch_threads(config.threads),
+        contextlib.ExitStack() as stack,
+    ):
+        session = Session(manifest, means.device)
+        if (actions := run.restore(session.state, _ROUND)) is not None:
+            session.round = list(actions.numpy())
+        ledger, log = session.ledger, None
+        if means.tensorboard:
+            log = stack.enter_context(event_log(run.path / "tensorboard"))
+            log(ledger.curve()[: ledger.whole_points * config.replicas])
+        saved_at, saved, logged = time.monotonic(), ledger.steps, ledger.whole_points
+        interrupts = stack.enter_context(session.interrupts)
+
+        def save() -> None:
+            nonlocal saved_at, saved
+            interrupts.hold()
+            if ledger.steps > saved:
+                actions = torch.from_numpy(np.array(session.round))
+                run.save(session.state.state_dict() | {_ROUND: actions})
+                saved = ledger.steps
+            if ledger.steps:
+                run.publish(session.learner.online, ledger.curve(), ledger.steps == config.steps)
+            saved_at = time.monotonic()
+            interrupts.release()
+
+        try:
+            if ledger.steps < stop:
+                env = stack.enter_context(session.open(means.simulators))
+                for steps in session.play(env, stop):
+                    progress("Training", steps, config.steps)
+                    if log and ledger.whole_points > logged:
+                        log(ledger.curve(logged))
+                        logged = ledger.whole_points
+                    if time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
+                        save()
+        finally:
+            if session.whole:
+                save()
+        return ledger.curve()
