@@ -7,7 +7,6 @@ from v2xgym.report.figures import Line, Panel
 from v2xgym.report.page import Section
 from v2xgym.report.statistics import Array
 from v2xgym.report.tables import Table
-from v2xgym.studies import demo
 from v2xgym.studies.reproduction.claims import Check, Claim, percent_above, settling_point, summary
 from v2xgym.studies.reproduction.job import Changes, Job, Test
 from v2xgym.studies.reproduction.results import AXES, IDEAL, Results, fidelity_tests, line, plot
@@ -40,7 +39,9 @@ SCHEDULES["paper"] = LITERAL
 MYOPIC: Changes = BATCHED | {"history": 1, "discount": 0, "mean_reward_weight": 0, "worlds": 12}
 MYOPIC |= {"round_steps": 1200, "batch_size": 96, "replay_size": 500, "learning_rate": 0.002}
 MYOPIC |= {"epsilon_start": 0.03, "steps": 72_000}
-TRACKED: dict[str, Changes] = {"3": MYOPIC, "1": {**demo.LEARNER}}
+SMALL: Changes = {"width": 32, "discount": 0.3, "learning_rate": 0.003}
+SMALL |= {"steps": 5000, "round_steps": 200}
+TRACKED = {"3": MYOPIC, "1": SMALL}
 """By scenario, our best settings for observation=tracked."""
 
 
@@ -223,7 +224,7 @@ def _sections(results: Results) -> list[Section]:
             "Scenarios 2b and 4 are our additions, with more vehicles than resources. The gap is "
             "the mean time between receptions, and settling the steps before ten in a row without "
             "a negative reward. Tracked is our addition too: table entries move on by their "
-            "velocity. It always learns on a batched schedule: in scenario 1 that of the demo, and "
+            "velocity. It always learns on a batched schedule: in scenario 1 a short one, and "
             "in 3 a long one with one observation, no discount and each vehicle's own reward.",
             [Table(header, rows)],
             plot("tracked", tracked),
