@@ -10,9 +10,9 @@ from typing import NoReturn
 from v2xgym.bridge.address import Address
 from v2xgym.bridge.listener import Listener
 from v2xgym.bridge.messages import MAX_MESSAGE_BYTES, STOP
-from v2xgym.bridge.process import ChildProcess
 from v2xgym.bridge.settings import check_seconds
 from v2xgym.errors import ProtocolError, SimulatorError, SimulatorTimeoutError
+from v2xgym.process import ChildProcess
 
 _LOST = (
     "lost its connection: it has ended, missed its heartbeats, or sent a message over the limit "

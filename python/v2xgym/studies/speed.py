@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 import zmq
 
-from v2xgym.bridge.process import ChildProcess
 from v2xgym.envs import make, make_vec
 from v2xgym.errors import SimulatorTimeoutError
+from v2xgym.process import ChildProcess
 from v2xgym.studies.progress import Progress
 
 Work = Callable[[], object]

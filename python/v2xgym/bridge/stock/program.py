@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from v2xgym.bridge.address import Address
 from v2xgym.bridge.messages import STOP
 from v2xgym.bridge.peers import Peers, Timeouts
-from v2xgym.bridge.process import ChildProcess
+from v2xgym.process import ChildProcess
 
 _EXIT_SECONDS = 3  # for a program to write its result files
 
