@@ -32,7 +32,10 @@ def read_curves(path, setting_columns, kind=KINDS[0]):
             if row["kind"] == kind:
                 curves[tuple(settings)].append((distance, ratio))
     if not curves:
-        raise SystemExit(f"{path} needs the header {','.join(columns)} and {kind} rows in UTF-8.")
+        raise SystemExit(
+            f"{path} must be UTF-8 with commas between its cells, the header "
+            f"{','.join(columns)} and {kind} rows."
+        )
     return curves
 
 

@@ -25,8 +25,7 @@ def measure(scenario, policy, episodes, steps, **settings):
 
 
 def by_episode(evaluation, metric="reward_per_step"):
-    sums, weights = evaluation.tallies[..., evaluation.setup.interface.columns[metric].start].T
-    return sums / weights
+    return evaluation.by_episode(metric)
 
 
 def assert_within_sampling_error(samples, expected, rounding=0.0):

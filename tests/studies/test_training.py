@@ -138,19 +138,6 @@ def test_nothing_is_learned_from_a_lost_step(tmp_path, monkeypatch):
     assert saved["learner.replay.entries"].isfinite().all()
 
 
-def test_simulators_that_always_die_are_not_replaced_for_ever(tmp_path, monkeypatch):
-    def losing(*given):
-        *others, info = step(*given)
-        return *others, info | {"lost": np.ones(8, bool)}
-
-    run, step = new_run(tmp_path), ScenarioVectorEnv.step
-    training.train(run, until=10)
-    monkeypatch.setattr(ScenarioVectorEnv, "step", losing)
-    with pytest.raises(SimulatorError, match="20 times in a row at step 10"):
-        training.train(run)
-    assert run.curve()[-1]["step"] == 10
-
-
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_the_command_resumes_after_it_is_killed(tmp_path, spawn, number):
     unbroken, run = (new_run(tmp_path / name, steps=600) for name in "ab")

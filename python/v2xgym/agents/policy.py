@@ -32,6 +32,16 @@ class Policy:
     """Whether `validate` compares with it by default."""
 
 
+def always(action: int) -> Callable[[Interface, Sequence[int]], Actor]:
+    """The `start` of a policy in which every agent takes this action."""
+
+    def start(interface: Interface, seeds: Sequence[int]) -> Actor:
+        actions = np.full((len(seeds), interface.agents), action, np.int64)
+        return lambda observations, info: actions
+
+    return start
+
+
 def uniform_draws(seeds: Sequence[int], agents: int) -> Iterator[NDArray[np.float64]]:
     """For each step, [worlds, agents] numbers in [0, 1). A world's depend on its seed alone."""
     generators = [np.random.default_rng(seed) for seed in seeds]

@@ -13,10 +13,8 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from v2xgym.report.axes import COLOURS, LEGEND, column, grouped, new_figure, plain
 from v2xgym.report.files import Rows
-from v2xgym.report.road import draw_road
 from v2xgym.report.statistics import Array, Estimate
 
-road = draw_road
 _LEVEL_STYLES = ("--", ":", "-.")
 _MARKERS = "osD^vPX"
 _MARKED_POINTS = 13

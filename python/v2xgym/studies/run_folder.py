@@ -92,7 +92,7 @@ class RunFolder:
             fields = TypeAdapter(dict[str, object]).validate_json(file.read_text("utf-8-sig"))
             if fields.get("format") != FORMAT:
                 raise ValueError(
-                    f"its format is {fields.get('format')}, and this v2xgym reads {FORMAT}"
+                    f"its format is {fields.get('format')!r}, and this v2xgym reads {FORMAT}"
                 )
             self.manifest = Manifest.model_validate(fields)
 

@@ -58,7 +58,7 @@ def _csv_rows(lines: Iterable[str], delimiter: str, first: int) -> Iterator[tupl
         width = len(header)
         for row in reader:
             line = first - 1 + reader.line_num
-            if not row or row[0].startswith("#") or row == header:
+            if not row or row == header or _is_comment(row, width):
                 continue
             if len(row) != width:
                 # Blank cells may be added, or dropped from a step without vehicles.
@@ -68,6 +68,11 @@ def _csv_rows(lines: Iterable[str], delimiter: str, first: int) -> Iterator[tupl
             yield line, row
     except csv.Error as error:
         raise FaultError(f"the CSV is malformed: {error}", first - 1 + reader.line_num) from None
+
+
+def _is_comment(row: Sequence[str], width: int) -> bool:
+    """A whole record is none: it may start with a spreadsheet's #N/A, or with an id such as #1."""
+    return row[0].startswith("#") and (len(row) != width or not any(row[1:]))
 
 
 def _find_columns(header: Sequence[str]) -> tuple[str, dict[str, int]] | None:

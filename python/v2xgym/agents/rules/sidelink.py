@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from v2xgym.agents.policy import Actions, Actor, Observations, Policy, pick, uniform_draws
+from v2xgym.agents.policy import Actions, Actor, Observations, Policy, always, pick, uniform_draws
 from v2xgym.agents.rules.options import Floats, by_odds, columns
 from v2xgym.agents.rules.sidelink_optimum import OPTIMUM
 from v2xgym.bridge.interface import Interface
@@ -38,11 +38,6 @@ class Seen(NamedTuple):
     @classmethod
     def read(cls, observations: Observations) -> Self:
         return cls(*columns(observations, cls._fields.index("prior"), cls._fields))
-
-
-def _sps(interface: Interface, seeds: Sequence[int]) -> Actor:
-    ignored = np.zeros((len(seeds), interface.agents), np.int64)
-    return lambda observations, info: ignored
 
 
 def _rank(interface: Interface, seeds: Sequence[int]) -> Actor:
@@ -87,7 +82,7 @@ def clearest_odds(
 
 POLICIES = {
     "sps": Policy(
-        _sps,
+        always(0),
         "Semi-persistent scheduling, which the simulator runs itself",
         settings={"sps_share": 1},
         observes=False,

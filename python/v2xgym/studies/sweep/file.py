@@ -1,7 +1,6 @@
 """Reads a sweep's TOML file, and checks its form."""
 
 import math
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,14 +9,15 @@ from typing import Any
 from v2xgym.bridge.interface import Value
 from v2xgym.bridge.settings import check_count, check_seconds, require_known
 from v2xgym.envs.seeds import check_seed
-from v2xgym.errors import InputError, SettingError
+from v2xgym.errors import SettingError
+from v2xgym.paths import read_toml
 from v2xgym.studies.sweep.problems import Problems
 
-MAX_FILE_BYTES = 1 << 20
 MAX_CELLS = 2000
 MAX_TRIALS = 200_000
 _DEFAULTS = {"seeds": 5, "trial_timeout_s": 4 * 3600, "files": [], "settings": {}}
 _KEYS = ("scenario", "policies", *_DEFAULTS)
+_QUOTING = 'Text takes straight quotes, as in phy = "fast".'
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class SweepFile:
 
 
 def read_sweep(path: Path) -> SweepFile:
-    content, problems = _DEFAULTS | _parse(path), Problems(path)
+    content, problems = _DEFAULTS | read_toml(path, _QUOTING), Problems(path)
     for key in content:
         with problems.noted():
             require_known("key", key, _KEYS)
@@ -70,23 +70,6 @@ def read_sweep(path: Path) -> SweepFile:
         problems.add(problem)
     problems.raise_any()
     return sweep
-
-
-def _parse(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-        if len(content) > MAX_FILE_BYTES:
-            raise InputError(f"{path} is over {MAX_FILE_BYTES >> 20} MiB, a sweep file's limit.")
-        return tomllib.loads(content.decode("utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it in that encoding.") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(
-            f'{path} is not valid TOML: {error}. Text takes straight quotes, as in phy = "fast".'
-        ) from error
 
 
 def _conflicts(sweep: SweepFile) -> Iterator[str]:

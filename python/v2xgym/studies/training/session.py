@@ -19,14 +19,12 @@ from v2xgym.agents.policy import Actions
 from v2xgym.agents.schedule import WORLDS
 from v2xgym.bridge.simulation import PRESENT
 from v2xgym.envs.vector import ScenarioVectorEnv
-from v2xgym.errors import Error, InputError, SimulatorError
+from v2xgym.errors import Error, InputError
 from v2xgym.studies.interrupts import Interrupts
 from v2xgym.studies.run_folder import Manifest
 from v2xgym.studies.setup import Setup
 from v2xgym.studies.training.ledger import Ledger
 
-MAX_LOST = 20
-"""Simulators in a row. One that always dies at the same step would be replaced for ever."""
 _TRAINING_SEEDS = (1 << 62, 1 << 63)  # far from those that anyone evaluates on
 
 
@@ -64,7 +62,6 @@ class Session:
         """Learns up to step `stop`. After each new step, it yields how many there now are."""
         length = self._config.round_steps or self._setup.episode_steps
         compact = np.uint8 if self._setup.interface.actions <= 256 else np.int32
-        lost = 0
         while self.ledger.steps < stop:
             if len(self.round) == length:
                 self.round = []
@@ -81,11 +78,6 @@ class Session:
                 outcome, rewards, info = self._step(env, actions)
                 if "lost" in info and info["lost"].any():
                     self.round = []  # the lost worlds could not be played again
-                    if (lost := lost + 1) == MAX_LOST:
-                        raise SimulatorError(
-                            f"Simulators were lost {MAX_LOST} times in a row at step {step}. "
-                            "Their logs may say why."
-                        )
                     break
                 lesson = self.learner.follow(step, actions, outcome)
                 if known:
@@ -101,7 +93,6 @@ class Session:
                 self.round.append(actions.astype(compact))
                 self.whole = True
                 self.interrupts.release()
-                lost = 0
                 yield self.ledger.steps
 
     def _begin(self, env: ScenarioVectorEnv, step: int) -> None:
