@@ -1,0 +1,76 @@
+"""What the measurements for docs/beyond/ share: held-out seeds, intervals and a SUMO road."""
+
+import itertools
+import random
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+
+from v2xgym.report.statistics import bootstrap, pool
+from v2xgym.report.tables import format_estimate
+from v2xgym.studies.policies import find_source
+from v2xgym.studies.rollout import evaluate
+from v2xgym.studies.setup import Setup
+
+FIRST_SEED = 5000  # everything was tuned on lower seeds
+
+
+def run(scenario, policy, episodes, **settings):
+    if isinstance(policy, str):
+        policy = find_source(policy, scenario).policy
+    seeds = range(FIRST_SEED, FIRST_SEED + episodes)
+    worlds = 1 if settings["phy"] == "full" or scenario == "sidelink" else 32
+    return evaluate(Setup(scenario, settings), policy, seeds, workers=1, worlds=worlds)
+
+
+def paired(statistic, *evaluations):
+    """A statistic of the pooled metrics, with a 95% interval from resampling the seeds."""
+
+    def by_name(evaluation, row):
+        return lambda name: row[evaluation.setup.interface.columns[name]].item()
+
+    def samples(counts):
+        pooled = zip(*(pool(each.tallies, counts) for each in evaluations), strict=True)
+        return np.array([[statistic(*map(by_name, evaluations, rows))] for rows in pooled])
+
+    found = bootstrap(samples, len(evaluations[0].seeds))
+    return format_estimate(*(part.item() for part in found))
+
+
+def run_parts(*parts):
+    """Calls those that the command line names, or all."""
+    by_name = {part.__name__: part for part in parts}
+    if unknown := set(sys.argv[1:]) - set(by_name):
+        sys.exit(f"There is no part {min(unknown)}; choose from {', '.join(by_name)}.")
+    for name in sys.argv[1:] or by_name:
+        by_name[name]()
+
+
+def sumo_grid(folder):
+    """10 s of 150 cars that brake, turn and queue at the lights of 3 by 3 blocks of 250 m."""
+    generator, cars = random.Random(0), []
+    for number in range(150):
+        places = [(generator.randrange(4), generator.randrange(4))]
+        while len(places) < 8:
+            x, y = places[-1]
+            near = [(x + 1, y), (x - 1, y), (x, y + 1), (x, y - 1)]
+            onward = [p for p in near if 0 <= min(p) <= max(p) < 4 and p not in places[-2:]]
+            places.append(generator.choice(onward))
+        edges = [a + b for a, b in itertools.pairwise(f"{'ABCD'[x]}{y}" for x, y in places)]
+        cars.append(
+            f'<vehicle id="{number}" depart="0" departPos="random_free" departLane="random">'
+            f'<route edges="{" ".join(edges)}"/></vehicle>'
+        )
+    (folder / "cars.xml").write_text(f"<routes>{''.join(cars)}</routes>")
+    commands = [
+        "netgenerate --grid --grid.number 4 --grid.length 250 -L 2 -j traffic_light -o net.xml",
+        "sumo -n net.xml -r cars.xml --end 40 --step-length 0.1 --device.fcd.begin 30 "
+        "--fcd-output grid.fcd.xml --xml-validation never",
+    ]
+    for command in commands:
+        program, *arguments = command.split()
+        found = shutil.which(program) or sys.exit(f"{program} is missing: pip install '.[sumo]'")
+        subprocess.run([found, *arguments], cwd=folder, check=True, capture_output=True)
+    return folder / "grid.fcd.xml"
