@@ -50,5 +50,7 @@ double NoiseDbm(double bandwidthHz, double noiseFigureDb);
 /// A standard normal field over the ground, smooth over some tens of metres. It has no state, so
 /// every fidelity and policy meets the same shadows.
 double ShadowAt(uint64_t seed, int site, double x, double y);
+/// It never exceeds this, which is 4 sqrt(3) rounded up.
+constexpr double kLargestShadow = 7;
 
 }  // namespace v2xgym

@@ -16,6 +16,15 @@ constexpr int64_t kDetectNs = 4000;
 /// Association takes two short frames after the scan.
 constexpr int64_t kHandshakeNs = 1'000'000;
 
+/// The whole metres within which the loss to an antenna of that height is at most `lossDb`.
+double MetresFor(const Radio& radio, double height, double lossDb) {
+    double range = 0;
+    for (int step = 1 << 20; step > 0; step /= 2) {
+        range += radio.PathLossDb(range + step, height) <= lossDb ? step : 0;
+    }
+    return range;
+}
+
 }  // namespace
 
 Contention::Contention(const AccessPlan& plan, int site, uint64_t seed, Receiver receiver)
@@ -24,12 +33,14 @@ Contention::Contention(const AccessPlan& plan, int site, uint64_t seed, Receiver
       m_format(WifiFormatOf(plan.sites[site].technology)),
       m_seed(seed),
       m_random(seed, "contention", site),
-      m_receiver(std::move(receiver)) {
-    for (int step = 4096; step > 0; step /= 2) {
-        const double loss = m_radio.PathLossDb(m_senseRange + step, kVehicleAntennaHeight);
-        m_senseRange += plan.vehicleDbm - loss >= m_format.senseDbm ? step : 0;
-    }
-}
+      m_receiver(std::move(receiver)),
+      m_siteMw(FromDb(m_radio.siteDbm)),
+      m_vehicleMw(FromDb(plan.vehicleDbm)),
+      m_senseMw(FromDb(m_format.senseDbm)),
+      m_senseRange(MetresFor(m_radio, kVehicleAntennaHeight, plan.vehicleDbm - m_format.senseDbm)),
+      m_reach(1 + MetresFor(m_radio, m_radio.siteHeight,
+                            std::max(plan.vehicleDbm, m_radio.siteDbm) + m_radio.siteGainDb +
+                                (kLargestShadow * plan.shadowingDb) - m_format.senseDbm)) {}
 
 Contention::Station& Contention::SiteStation(int site) {
     const auto [found, isNew] = m_stations.try_emplace(-1 - site);
@@ -68,7 +79,7 @@ void Contention::Place(int vehicle, const Vehicle& place, double gainDb) {
     Station& station = m_stations.at(vehicle);
     station.x = place.x;
     station.y = place.y;
-    station.gainDb = gainDb;
+    station.gains.clear();
     const std::array snrDb = m_plan.SnrDb(station.site, gainDb);
     std::ranges::transform(snrDb, station.rates.begin(), WifiFormat::RateFor);
     std::ranges::transform(snrDb, station.snr.begin(), FromDb);
@@ -93,27 +104,38 @@ void Contention::Send(const Message& message) {
     }
 }
 
-double Contention::PowerDbm(const Station& from, const Station& to) const {
-    const double sentDbm = from.isSite ? m_radio.siteDbm : m_plan.vehicleDbm;
-    const Station& site = from.isSite ? from : to;
-    const Station& other = from.isSite ? to : from;
-    if (!site.isSite) {
-        const double distance = Offset{from.x - to.x, from.y - to.y}.Length();
-        return sentDbm - m_radio.PathLossDb(distance, kVehicleAntennaHeight);
+double Contention::Gain(int site, const Station& station) const {
+    const size_t index = site / WifiFormat::kChannels;
+    if (station.gains.size() <= index) {
+        station.gains.resize(index + 1);
     }
-    return sentDbm + (other.site == site.site
-                          ? other.gainDb
-                          : m_plan.GainDb(m_seed, site.site, {.x = other.x, .y = other.y}));
+    double& gain = station.gains[index];
+    if (gain == 0) {
+        gain = FromDb(m_plan.GainDb(m_seed, site, {.x = station.x, .y = station.y}));
+    }
+    return gain;
 }
 
-bool Contention::Hears(const Station& from, const Station& to) const {
-    if (&from == &to) {
-        return true;
+double Contention::PowerMw(const Station& from, const Station& to) const {
+    if (from.isSite) {
+        return m_siteMw * Gain(from.site, to);
+    }
+    if (to.isSite) {
+        return m_vehicleMw * Gain(to.site, from);
+    }
+    const double distance = Offset{from.x - to.x, from.y - to.y}.Length();
+    return m_vehicleMw * FromDb(-m_radio.PathLossDb(distance, kVehicleAntennaHeight));
+}
+
+inline bool Contention::Hears(const Station& from, const Station& to) const {
+    const double square = ((from.x - to.x) * (from.x - to.x)) + ((from.y - to.y) * (from.y - to.y));
+    if (square > m_reach * m_reach) {
+        return false;
     }
     if (!from.isSite && !to.isSite) {
-        return Offset{from.x - to.x, from.y - to.y}.Length() <= m_senseRange;
+        return square <= m_senseRange * m_senseRange;
     }
-    return PowerDbm(from, to) >= m_format.senseDbm;
+    return &from == &to || PowerMw(from, to) >= m_senseMw;
 }
 
 void Contention::Contend(Station& station, int64_t earliestNs) {
@@ -157,12 +179,20 @@ void Contention::TakeTurns(int64_t now) {
         }
         return !station->contending;
     });
-    const int64_t longestNs = m_format.DataNs(0, kMaxPayloadBytes);
-    std::erase_if(m_frames, [=](const Frame& f) { return f.reservedNs + longestNs < now; });
+    ForgetFrames(now);
     for (Station* sender : m_starters) {
         Start(*sender, now);
     }
     Await();
+}
+
+void Contention::ForgetFrames(int64_t now) {
+    // They are in the order of their start, though an acknowledgement is listed a SIFS early.
+    const auto oldest =
+        std::ranges::find_if(m_frames, [=](const Frame& f) { return f.endNs >= now; });
+    const int64_t sinceNs = oldest == m_frames.end() ? now : oldest->startNs;
+    const int64_t pastNs = std::min(sinceNs - m_format.sifsNs, now - m_format.AifsNs());
+    std::erase_if(m_frames, [=](const Frame& frame) { return frame.reservedNs < pastNs; });
 }
 
 bool Contention::Tidy(Station& station, int64_t now) const {
@@ -235,7 +265,7 @@ void Contention::Finish(Station& sender, const Frame& frame, int rate) {
 }
 
 bool Contention::Decodes(const Frame& frame, const Station& to, int rate, int payloadBytes) {
-    const double signalDbm = PowerDbm(*frame.from, to);
+    const double signalMw = PowerMw(*frame.from, to);
     double disturbance = 1 / (to.isSite ? frame.from->snr[kUp] : to.snr[kDown]);  // over the signal
     int64_t overlapNs = 0;
     for (const Frame& other : m_frames) {
@@ -246,11 +276,11 @@ bool Contention::Decodes(const Frame& frame, const Station& to, int rate, int pa
         if (other.from == &to) {
             return false;
         }
-        const double powerDbm = PowerDbm(*other.from, to);
-        if (powerDbm >= m_format.senseDbm && other.startNs < frame.startNs) {
+        const double powerMw = PowerMw(*other.from, to);
+        if (powerMw >= m_senseMw && other.startNs < frame.startNs) {
             return false;  // the receiver has locked on to the earlier frame
         }
-        disturbance += FromDb(powerDbm - signalDbm);
+        disturbance += powerMw / signalMw;
         overlapNs += std::min(other.endNs, frame.endNs) - std::max(other.startNs, frame.startNs);
     }
     double chance = WifiFormat::SuccessChance(rate, payloadBytes, 1 / disturbance);
@@ -259,7 +289,7 @@ bool Contention::Decodes(const Frame& frame, const Station& to, int rate, int pa
             std::pow(chance, std::min(1.0, static_cast<double>(overlapNs) /
                                                static_cast<double>(frame.endNs - frame.startNs)));
     }
-    return signalDbm >= m_format.senseDbm && m_random.Chance(chance);
+    return signalMw >= m_senseMw && m_random.Chance(chance);
 }
 
 }  // namespace v2xgym

@@ -38,8 +38,7 @@ class Contention {
         double x = 0;
         double y = 0;
         int64_t joinedNs = 0;
-        double gainDb = 0;           ///< to its site
-        std::array<int, 2> rates{};  ///< on that link, by direction
+        std::array<int, 2> rates{};  ///< on the link to its site, by direction
         std::array<double, 2> snr{};
         /// Until a frame is acknowledged, its sender knows no SNR and uses the lowest rate.
         std::array<bool, 2> snrKnown{};
@@ -50,6 +49,9 @@ class Contention {
         int attempts = 0;
         int backoff = 0;
         int64_t countFromNs = 0;  ///< when its back-off counts down from, if the channel stays idle
+
+        /// To the channel's sites, from where it is now. Each is 0 until it is first needed.
+        mutable std::vector<double> gains;
     };
 
     struct Frame {
@@ -60,7 +62,8 @@ class Contention {
     };
 
     Station& SiteStation(int site);
-    [[nodiscard]] double PowerDbm(const Station& from, const Station& to) const;
+    [[nodiscard]] double Gain(int site, const Station& station) const;
+    [[nodiscard]] double PowerMw(const Station& from, const Station& to) const;
     [[nodiscard]] bool Hears(const Station& from, const Station& to) const;
     [[nodiscard]] int64_t TurnNs(const Station& station) const {
         return station.countFromNs + (station.backoff * m_format.slotNs);
@@ -71,6 +74,7 @@ class Contention {
     /// Makes sure that an event is due when the first contender's turn comes.
     void Await();
     void TakeTurns(int64_t now);
+    void ForgetFrames(int64_t now);
     /// Drops what has waited too long. Returns whether anything remains.
     bool Tidy(Station& station, int64_t now) const;
     void Start(Station& sender, int64_t now);
@@ -84,7 +88,11 @@ class Contention {
     uint64_t m_seed;
     Random m_random;
     Receiver m_receiver;
-    double m_senseRange = 0;  ///< between vehicles
+    double m_siteMw;
+    double m_vehicleMw;
+    double m_senseMw;
+    double m_senseRange;  ///< between vehicles
+    double m_reach;       ///< beyond which no station hears another, whatever the shadowing
     /// By vehicle, and by -1 - site. None is removed, as frames and events point to them.
     std::unordered_map<int, Station> m_stations;
     std::vector<Station*> m_contenders;
