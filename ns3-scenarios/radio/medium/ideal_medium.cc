@@ -1,6 +1,16 @@
 #include "radio/medium/ideal_medium.h"
 
 namespace v2xgym {
+namespace {
+
+V2XGYM_VECTORISED void Propagate(int count, float sentMw, const float* distance, float* power) {
+#pragma omp simd
+    for (int i = 0; i < count; ++i) {
+        power[i] = Attenuated(sentMw, 47.9F + (27.5F * Log10(Max(distance[i], kLeastDistance))));
+    }
+}
+
+}  // namespace
 
 void IdealMedium::Resolve(const Slot& slot) {
     m_contests.assign(static_cast<size_t>(m_config.band.subchannels) * EnergyStride(), {});
@@ -15,14 +25,14 @@ void IdealMedium::Resolve(const Slot& slot) {
 void IdealMedium::Enter(const Fan& fan) {
     const Transmission& sent = *fan.transmission;
     const int width = sent.format->width;
+    Propagate(fan.count, sent.powerMw, m_links.distance.data() + fan.link,
+              m_links.signalledMw.data() + fan.link);
     for (int i = 0; i < fan.count; ++i) {
         if (m_links.outcome[fan.link + i] == kNoLink) {
             continue;
         }
         const float distance = m_links.distance[fan.link + i];
-        const float power =
-            Attenuated(sent.powerMw, 47.9F + (27.5F * Log10(Max(distance, kLeastDistance))));
-        m_links.signalledMw[fan.link + i] = power;
+        const float power = m_links.signalledMw[fan.link + i];
         for (int part = sent.firstSubchannel; part < sent.firstSubchannel + width; ++part) {
             *Energy(part, fan.place + i) += power / static_cast<float>(width);
             Contest& contest = ContestAt(part, fan.place + i);
