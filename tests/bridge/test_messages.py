@@ -22,6 +22,7 @@ from v2xgym.bridge.stock.values import pack_action, read_value
 
 quick = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 ECHO = v2xgym.describe("echo")
+OFFLOADING = v2xgym.describe("offloading")
 ACK = messages.encode_request(Request("echo", {"agents": 1}))
 RESET = EnvActMsg(resetWorlds=bytes(4), resetSeeds=bytes(8)).SerializeToString()
 STEP = EnvActMsg(actions=bytes(8)).SerializeToString()
@@ -98,8 +99,23 @@ def test_plain_steps_are_what_protobuf_writes(worlds, agents, observe, random):
     arrays = b"o" * (20 * worlds * agents * observe), b"r" * (8 * worlds), bytes(worlds)
     fields = dict(zip(["observations", "rewards", "endings"], arrays, strict=True))
     state = EnvStateMsg(**fields).SerializeToString()
-    assert (plain.write_state(*arrays), plain.read_state(state)) == (state, (*arrays, (), b""))
+    assert (plain.write_state(*arrays, []), plain.read_state(state)) == (state, (*arrays, [], b""))
     assert plain.read_actions(act + STOP) is plain.read_state(state[:-1] + b"\1") is None
+
+
+@quick
+@given(st.integers(1, 40), st.sampled_from([0, 8, 120, 128, 16_376, 16_384, 1 << 21]), st.data())
+def test_measurements_and_tables_of_any_size_are_read_as_protobuf_does(worlds, table, data):
+    request = Request("offloading", worlds=worlds, measurements=["finished", "time"], observe=False)
+    reader = StateReader(request, OFFLOADING)
+    arrays = b"", b"r" * (8 * worlds), bytes(worlds), [b"f" * table, b"t" * (8 * worlds), b"e" * 24]
+    fields = dict(zip(["observations", "rewards", "endings", "measurements"], arrays, strict=True))
+    state = EnvStateMsg(**fields).SerializeToString()
+    assert (reader.plain.write_state(*arrays), reader.read(state, True)) == (state, (*arrays, b""))
+    assert (reader.plain.read_state(state) is None) == (table >= 16_384)
+    payload = data.draw(damaged(state))
+    if read := reader.plain.read_state(payload):
+        assert read[3] == list(decode(EnvStateMsg, payload).measurements)
 
 
 STATE = EnvStateMsg(observations=bytes(20), rewards=bytes(8), endings=b"\0").SerializeToString()

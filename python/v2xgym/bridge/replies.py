@@ -1,6 +1,5 @@
 """Reading a simulator's answers. It may be remote, so none is taken on trust."""
 
-import math
 from typing import Any
 
 import pydantic
@@ -38,18 +37,14 @@ class StateReader:
     """Reads the states of the worlds that one simulator was asked for."""
 
     def __init__(self, request: Request, interface: Interface) -> None:
-        reported = request.reported(interface).values()
-        # A table has no fixed size; `RowReader` checks it.
-        self._measurement_sizes = [
-            None if m.columns else 8 * math.prod(m.shape) * request.worlds for m in reported
-        ]
         self._tally_size = 16 * max((span.stop for span in interface.columns.values()), default=0)
         self.plain = PlainStep(request, interface)
+        self._measurement_sizes = self.plain.measurement_sizes
         if sum(self.plain.sizes) + sum(filter(None, self._measurement_sizes)) > MAX_MESSAGE_BYTES:
             raise ProtocolError("The simulator described states too large for a message.")
 
     def read(self, payload: bytes, stepped: bool) -> State:
-        if not self._measurement_sizes and (state := self.plain.read_state(payload)):
+        if state := self.plain.read_state(payload):
             return state
         reply = _answer(payload)
         arrays = observations, rewards, endings = reply.observations, reply.rewards, reply.endings

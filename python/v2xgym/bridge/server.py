@@ -62,9 +62,9 @@ def _answer_requests(link: Link, simulation: LocalSimulation, plain: PlainStep) 
                     return
                 state = simulation.advance(act.actions, act.resetWorlds, act.resetSeeds)
             observations, rewards, endings, measurements, tallies = state
-            reply = plain.write_state(observations, rewards, endings)
-            if measurements or tallies:  # to protobuf, two messages in a row are one
-                reply += EnvStateMsg(measurements=measurements, tallies=tallies).SerializeToString()
+            reply = plain.write_state(observations, rewards, endings, measurements)
+            if tallies:  # to protobuf, two messages in a row are one
+                reply += EnvStateMsg(tallies=tallies).SerializeToString()
         except Exception as error:
             reply = messages.encode_failure(error)
         link.send(reply)

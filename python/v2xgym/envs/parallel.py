@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 from gymnasium.utils import EzPickle
+from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
 from v2xgym.bridge.simulation import GONE, PRESENT
@@ -15,6 +16,18 @@ from v2xgym.envs.worlds import METADATA, measurement_names
 from v2xgym.errors import ActionError, StateError
 
 Infos = dict[str, dict[str, Any]]
+
+
+class _Cast(NamedTuple):
+    """Some of the agents, in the forms that a step needs."""
+
+    rows: NDArray[np.intp]
+    names: list[str]
+    all_false: dict[str, bool]
+
+    def part_of(self, array: NDArray[Any]) -> NDArray[Any]:
+        """A copy of their rows."""
+        return array.copy() if len(array) == len(self.names) else array[self.rows]
 
 
 class ScenarioParallelEnv(ParallelEnv[str, Observation, Any], EzPickle):
@@ -26,19 +39,19 @@ class ScenarioParallelEnv(ParallelEnv[str, Observation, Any], EzPickle):
 
     def __init__(self, scenario: str, measurements: Sequence[str] = (), **options: Any) -> None:
         EzPickle.__init__(self, scenario, measurements, **options)
-        self._wanted = measurement_names(measurements)
-        self._env = ScenarioEnv(
-            scenario, measurements=(*self._wanted, "reward", "presence"), **options
-        )
+        wanted = measurement_names(measurements)
+        self._unasked = [name for name in ("reward", "presence") if name not in wanted]
+        self._env = ScenarioEnv(scenario, measurements=(*wanted, *self._unasked), **options)
         self.interface = interface = self._env.interface
         self.metadata = METADATA | {"name": scenario}
         self.render_mode = self._env.render_mode
         self.possible_agents = [f"{interface.agent_name}_{i}" for i in range(interface.agents)]
         self.agents = []
         self.state_space = self._env.observation_space
-        self._rows = {agent: row for row, agent in enumerate(self.possible_agents)}
+        self._roster = frozenset(self.possible_agents)
         self._state: Observation | None = None
         self._joined = np.zeros(interface.agents, bool)
+        self._live = self._cast(self._joined)
         self._presence = b""  # as of the last change of agents
 
     @property
@@ -67,30 +80,33 @@ class ScenarioParallelEnv(ParallelEnv[str, Observation, Any], EzPickle):
         self._state, info = self._env.reset(seed=seed)
         self._joined[:] = self.interface.standing_agents
         info, _, _ = self._admit(info, False, False)
-        self.agents = self._names(self._joined)
-        return self._observations(self.agents), self._infos(self.agents, info)
+        self._live = live = self._cast(self._joined)
+        self.agents = list(live.names)
+        observations = dict(zip(live.names, live.part_of(self._state), strict=True))
+        return observations, self._infos(live.names, info)
 
     def step(
         self, actions: Mapping[str, int]
     ) -> tuple[dict[str, Observation], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
         self._state, _, terminated, truncated, info = self._env.step(self._joint(actions))
-        rewards = info["reward"].tolist()
-        told = self.agents
-        terminations = dict.fromkeys(told, False)
+        rewards, told = info["reward"], self._live
+        terminations, truncations = told.all_false.copy(), told.all_false.copy()
         if terminated or truncated or info["presence"].tobytes() != self._presence:
             finished = self._joined.copy()
-            finished[[self._rows[agent] for agent in self.agents]] = False
+            finished[told.rows] = False
             info, terminated, truncated = self._admit(info, terminated, truncated)
-            told = self._names(self._joined & ~finished)
-            gone = (info["presence"] == GONE).tolist()
-            terminations = {agent: terminated or gone[self._rows[agent]] for agent in told}
-            self.agents = [] if truncated else [agent for agent in told if not terminations[agent]]
+            playing = self._joined & ~finished
+            left = (info["presence"] == GONE) | terminated
+            told, self._live = self._cast(playing), self._cast(playing & ~(left | truncated))
+            self.agents = list(self._live.names)
+            terminations = dict(zip(told.names, told.part_of(left).tolist(), strict=True))
+            truncations = {agent: truncated and not ends for agent, ends in terminations.items()}
         return (
-            self._observations(told),
-            {agent: rewards[self._rows[agent]] for agent in told},
+            dict(zip(told.names, told.part_of(self._state), strict=True)),
+            dict(zip(told.names, told.part_of(rewards).tolist(), strict=True)),
             terminations,
-            {agent: truncated and not terminations[agent] for agent in told},
-            self._infos(told, info),
+            truncations,
+            self._infos(told.names, info),
         )
 
     def state(self) -> Observation:
@@ -110,10 +126,13 @@ class ScenarioParallelEnv(ParallelEnv[str, Observation, Any], EzPickle):
             raise StateError("There is no episode to step, or it has ended. Call reset().")
         if not isinstance(actions, Mapping):
             raise ActionError(f"Actions must be a dict by agent, not {type(actions).__name__}.")
-        if unknown := [agent for agent in actions if agent not in self._rows]:
-            raise ActionError(f"There is no agent {unknown[0]!r}; see env.agents.")
-        if missing := [agent for agent in self.agents if agent not in actions]:
-            raise ActionError(f"There is no action for {missing[0]}. Each of env.agents needs one.")
+        if actions.keys() != self._live.all_false.keys():
+            if unknown := [agent for agent in actions if agent not in self._roster]:
+                raise ActionError(f"There is no agent {unknown[0]!r}; see env.agents.")
+            if missing := [agent for agent in self.agents if agent not in actions]:
+                raise ActionError(
+                    f"There is no action for {missing[0]}. Each of env.agents needs one."
+                )
         return [actions.get(agent, 0) for agent in self.possible_agents]
 
     def _admit(
@@ -129,18 +148,13 @@ class ScenarioParallelEnv(ParallelEnv[str, Observation, Any], EzPickle):
         self._presence = info["presence"].tobytes()
         return info, terminated, truncated
 
-    def _names(self, mask: Any) -> list[str]:
-        return [self.possible_agents[row] for row in np.flatnonzero(mask).tolist()]
-
-    def _observations(self, agents: list[str]) -> dict[str, Observation]:
-        state = self.state()
-        return {agent: state[self._rows[agent]] for agent in agents}
+    def _cast(self, mask: NDArray[np.bool_]) -> _Cast:
+        rows = np.flatnonzero(mask)
+        names = [self.possible_agents[row] for row in rows.tolist()]
+        return _Cast(rows, names, dict.fromkeys(names, False))
 
     def _infos(self, agents: list[str], info: dict[str, Any]) -> Infos:
         """Each agent gets the whole world's measurements, and at the end its metrics."""
-        shared = {
-            key: value
-            for key, value in info.items()
-            if key in self._wanted or key not in ("reward", "presence")
-        }
-        return {agent: shared.copy() for agent in agents}
+        for name in self._unasked:
+            del info[name]
+        return {agent: info.copy() for agent in agents}

@@ -48,6 +48,7 @@ class ScenarioVectorEnv(VectorEnv[Observations, NDArray[np.integer[Any]], NDArra
         self._shape = (self.num_envs, *self._worlds.observation_shape)
         self._seeds: list[int | None] = [None] * self.num_envs
         self._ended: list[int] = []
+        self._everywhere = np.ones(self.num_envs, bool)
 
     @property
     def worker_pids(self) -> list[int]:
@@ -61,7 +62,7 @@ class ScenarioVectorEnv(VectorEnv[Observations, NDArray[np.integer[Any]], NDArra
     ) -> tuple[Observations, dict[str, Any]]:
         """World i gets `seed + i`, or its own from a list. `options["reset_mask"]` picks worlds."""
         seeds = self._seed_for_each(seed)
-        mask = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, bool)))
+        mask = np.asarray((options or {}).get("reset_mask", self._everywhere))
         if mask.shape != (self.num_envs,) or mask.dtype != bool:
             raise SettingError(f"reset_mask must be {self.num_envs} booleans, one for each world.")
         if None in self._seeds and not mask.all():
@@ -151,7 +152,7 @@ class ScenarioVectorEnv(VectorEnv[Observations, NDArray[np.integer[Any]], NDArra
         if not state[3]:
             return {}
         info = self._worlds.measured(state[3], self.num_envs)
-        return info | {f"_{name}": np.ones(self.num_envs, bool) for name in info}
+        return info | {f"_{name}": self._everywhere.copy() for name in info}
 
 
 def _restricted(info: dict[str, Any], worlds: Flags) -> dict[str, Any]:
