@@ -1,4 +1,4 @@
-// The one native module. bridge/simulation.py is its only caller; _native.pyi gives its types.
+// The one native module. bridge/local.py is its only caller; _native.pyi gives its types.
 
 #include <array>
 #include <bit>
@@ -92,11 +92,14 @@ nb::object Describe(const Blueprint& blueprint) {
                     "always"_a = m.always);
     };
     const Interface& i = blueprint.interface;
+    const auto cost =
+        Dict("seconds"_a = i.cost.seconds, "lengths"_a = i.cost.lengths, "least"_a = i.cost.least);
     return Dict("agents"_a = i.agents, "agent_name"_a = i.agentName,
                 "observation_size"_a = i.observationSize, "observation_low"_a = i.observationLow,
                 "observation_high"_a = i.observationHigh, "actions"_a = i.actions,
                 "standing_agents"_a = i.standingAgents, "headline"_a = i.headline,
-                "pcap"_a = i.pcap, "declarations"_a = List(blueprint.settings, setting),
+                "pcap"_a = i.pcap, "cost"_a = cost, "scorer"_a = i.scorer,
+                "declarations"_a = List(blueprint.settings, setting),
                 "metrics"_a = List(i.metrics, metric),
                 "measurements"_a = List(i.measurements, measurement));
 }

@@ -45,6 +45,14 @@ struct Measurement {
     [[nodiscard]] bool IsTable() const { return !columns.empty(); }
 };
 
+/// Roughly what an episode takes at `full`, by which `validate` keeps its defaults within minutes.
+struct Cost {
+    double seconds = 0;  ///< of one core, for each unit of the first of `lengths`; 0 if unknown
+    /// The settings that make an episode long. Unless the user gives one, the first may be cut.
+    std::vector<std::string> lengths{"episode_steps"};
+    int least = 60;  ///< and no further than to this
+};
+
 /// What an agent sees of a configured scenario. The core sets `fidelity` before the scenario's
 /// Config is built, which fills in the rest.
 struct Interface {
@@ -56,6 +64,9 @@ struct Interface {
     int longestWarmup = 200;   ///< the default warm-up is a sixth of the episode, up to this
     bool pcap = false;         ///< whether its devices are traced into V2XGYM_PCAP_DIR
     std::string headline = "reward_per_step";  ///< the metric that policies are judged by
+    Cost cost;
+    /// If the rewards are computed in Python, the `module:class` that does; see bridge/local.py.
+    std::string scorer;
 
     int agents = 1;
     std::string agentName = "agent";

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from v2xgym.studies.validation import cost
+from v2xgym.studies.setup import Setup
 
 SIDELINK = "--scenario sidelink --set episode_steps=30"
 
@@ -64,7 +64,7 @@ def test_a_slow_policy_is_late_and_met_requirements_exit_with_0(v2xgym):
 
 
 def test_defaults_shrink_where_full_is_slow_but_what_is_given_stays(v2xgym, monkeypatch):
-    monkeypatch.setitem(cost._SECONDS_FOR_A_STEP, "echo", 0.25)
+    monkeypatch.setattr(Setup, "seconds_at_full", property(lambda setup: setup.episode_steps / 4))
     line = "validate random --scenario echo --json --out"
     for options, expected in [
         ("a", (5, 240)),

@@ -9,7 +9,7 @@ from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import v2xgym
-from v2xgym.envs.factory import GYMNASIUM_IDS
+from v2xgym.envs.factory import BUILT_IN, gymnasium_id
 
 # Stacked observations are the contract; Stable-Baselines3 flattens them by itself.
 two_dimensions = pytest.mark.filterwarnings("ignore:.*unconventional shape:UserWarning")
@@ -17,8 +17,8 @@ forks_with_threads = pytest.mark.filterwarnings("ignore:.*use of fork:Deprecatio
 
 
 def test_every_scenario_has_a_gymnasium_id():
-    names = {name: name.title().replace("-", "") for name in v2xgym.scenarios()}
-    assert {name: f"v2xgym/{title}-v0" for name, title in names.items()} == GYMNASIUM_IDS
+    assert tuple(v2xgym.scenarios()) == BUILT_IN
+    assert gymnasium.spec("v2xgym/ChannelAllocation-v0").kwargs["scenario"] == "channel-allocation"
 
 
 def test_gymnasium_checker(scenario, small):
@@ -36,8 +36,8 @@ def test_pettingzoo_checkers(scenario, small, closing):
 
 def test_gymnasium_makes_the_same_environments(scenario, closing):
     ours = closing(v2xgym.make(scenario, transport="local"))
-    single = closing(gymnasium.make(GYMNASIUM_IDS[scenario]))
-    batch = closing(gymnasium.make_vec(GYMNASIUM_IDS[scenario], num_envs=2))
+    single = closing(gymnasium.make(gymnasium_id(scenario)))
+    batch = closing(gymnasium.make_vec(gymnasium_id(scenario), num_envs=2))
     np.testing.assert_equal(single.reset(seed=4), ours.reset(seed=4))
     np.testing.assert_equal(batch.reset(seed=3)[0][1], ours.reset(seed=4)[0])
     assert len(batch.unwrapped.worker_pids) == 1

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from v2xgym.agents.rules import rules_for
-from v2xgym.studies.rollout import evaluate
+from v2xgym.studies.rollout import evaluate, watch
 from v2xgym.studies.setup import Setup
 
 
@@ -15,6 +15,22 @@ def test_a_result_does_not_depend_on_the_batch_size(scenario, policy):
     assert (alone == uneven).all()
     assert (alone == together).all()
     assert len(np.unique(alone, axis=0)) > 1
+
+
+@pytest.mark.parametrize(
+    ("given", "workers"), [({}, 0), ({"phy": "full"}, 1), ({"episode_steps": 10**6}, 1)]
+)
+def test_only_a_brief_run_does_without_a_worker(given, workers):
+    episode = watch(Setup("sidelink", given), rules_for("sidelink")["random"], 0, [])
+    assert len(next(episode)[0].worker_pids) == workers
+    episode.close()
+
+
+@pytest.mark.parametrize("scenario", ["offloading", "network-selection"])
+def test_a_result_does_not_depend_on_where_it_is_simulated(scenario):
+    setup, rule = Setup(scenario, {"episode_steps": 30}), rules_for(scenario)["greedy"]
+    here, apart = (evaluate(setup, rule, [4], **how).tallies for how in ({}, {"workers": 1}))
+    assert (here == apart).all()
 
 
 def test_the_optimum_follows_a_trace_and_the_setup_keeps_its_path(tmp_path, monkeypatch):

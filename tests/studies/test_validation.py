@@ -9,6 +9,7 @@ from v2xgym.agents.rules import rules_for
 from v2xgym.errors import SettingError
 from v2xgym.studies.evaluation import Scalar, standing
 from v2xgym.studies.policies import overridden
+from v2xgym.studies.rollout import watch
 from v2xgym.studies.setup import Setup
 from v2xgym.studies.validation import Plan
 from v2xgym.studies.validation.requirements import Requirement
@@ -90,12 +91,33 @@ def test_a_requirement_keeps_its_number_and_other_text_is_read_or_refused(number
         ("sidelink", {"preset": "highway", "vehicles": 300}, {"episode_steps"}),
         ("sidelink", {"preset": "urban", "warmup_steps": 200}, {"episode_steps", "warmup_steps"}),
         ("network-selection", {}, {"duration_s"}),
+        ("offloading", {"preset": "busy", "link": "802.11p"}, {"episode_steps"}),
     ],
 )
 def test_a_shortened_plan_takes_minutes_and_not_hours(scenario, given, cut):
     plan = Plan(Setup(scenario, given), rules_for(scenario)["random"])
     assert set(plan.shorten(5).get("", ())) == cut
     assert 0 < plan.seconds(5)[""] < 600
+
+
+@pytest.mark.parametrize(
+    ("scenario", "given"),
+    [("network-selection", {"duration_s": 60}), ("offloading", {"tasks": 100_000})],
+)
+def test_a_length_that_the_scenario_declares_is_kept_if_it_was_given(scenario, given):
+    plan = Plan(Setup(scenario, given), rules_for(scenario)["random"])
+    assert not plan.shorten(5, given.keys())
+    assert plan.shorten(5)
+
+
+@pytest.mark.parametrize(("steps", "kept"), [(120, range(20, 81)), (30, range(30))])
+def test_the_road_is_that_of_the_first_seed_at_the_highest_fidelity(steps, kept):
+    setup, rule = Setup("sidelink", {"episode_steps": steps}), rules_for("sidelink")["sps"]
+    log = Plan(setup, rule, PHYS, ["random"]).run([7, 3, 5]).roads["candidate"]
+    names = ["position", "resource", "time"]
+    alone = [info for _, info in watch(setup, rule, 7, names)]
+    for name in names:
+        assert log[name].tolist() == [alone[step][name][0].tolist() for step in kept]
 
 
 def test_where_lower_is_better_the_worst_episode_is_the_highest():

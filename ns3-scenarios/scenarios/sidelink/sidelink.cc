@@ -22,13 +22,18 @@ namespace {
 constexpr int kSettledSteps = 10;
 /// Neighbour tables and inter-reception times keep something for each pair in reach.
 constexpr double kMaxPairs = 2e8;
+/// What one packet at one receiver takes at `full`.
+constexpr double kSecondsForAPair = 1.5e-6;
+
+double PairsInReach(const Road& road, double cutoff) {
+    return std::min(1.0, 2 * cutoff / road.length) * road.vehicles * road.vehicles;
+}
 
 Propagation ReadPropagation(Settings& settings, const Road& road) {
     Propagation propagation(
         settings, road.layout == Road::Layout::kUrban ? PathLoss::kUrban : PathLoss::kHighway);
     propagation.truckShare = road.TruckShare();
-    const double shareInReach = std::min(1.0, 2 * propagation.cutoff / road.length);
-    if (road.trace.Empty() && shareInReach * road.vehicles * road.vehicles > kMaxPairs) {
+    if (road.trace.Empty() && PairsInReach(road, propagation.cutoff) > kMaxPairs) {
         throw SettingError(
             Text(road.vehicles, " vehicles on ", road.length, " m make over ", kMaxPairs / 1e6,
                  " million pairs within cutoff_m. Lengthen the road, or lower cutoff_m."));
@@ -56,6 +61,10 @@ class Sidelink : public Scenario {
             }
             interface.actions = mac.pool.resources;
             interface.naturalSteps = road.trace.Steps(mac.pool.PeriodSeconds());
+            const bool straight = road.layout != Road::Layout::kUrban && road.trace.Empty();
+            interface.cost.seconds =
+                kSecondsForAPair * (straight ? PairsInReach(road, mac.medium.propagation.cutoff)
+                                             : 1.0 * vehicles * vehicles);
             if (reward.kind == RewardConfig::Kind::kPaper) {
                 settling = interface.AddMetric(
                     {"settling_steps", "steps",

@@ -77,6 +77,18 @@ class Measurement:
 
 
 @dataclass(frozen=True)
+class Cost:
+    """Roughly what an episode takes at phy=full."""
+
+    seconds: float
+    """Of one core, for each unit of the first of `lengths`; 0 if unknown."""
+    lengths: list[str]
+    """The settings that make an episode long."""
+    least: int
+    """The lowest value of the first at which an episode still says something."""
+
+
+@dataclass(frozen=True)
 class Interface:
     """A scenario under given settings, as its agents see it."""
 
@@ -92,6 +104,9 @@ class Interface:
     """The metric that policies are judged by."""
     pcap: bool
     """Whether a simulator writes pcap files into the folder that V2XGYM_PCAP_DIR names."""
+    cost: Cost
+    scorer: str
+    """The `module:class` that computes its rewards beside the simulator, if its C++ does not."""
     declarations: list[Setting]
     metrics: list[Metric]
     measurements: list[Measurement]
@@ -100,7 +115,7 @@ class Interface:
     def from_dict(cls, fields: Mapping[str, Any]) -> Self:
         parts = {"declarations": Setting, "metrics": Metric, "measurements": Measurement}
         nested = {key: [part(**item) for item in fields[key]] for key, part in parts.items()}
-        return cls(**{**fields, **nested})
+        return cls(**{**fields, **nested, "cost": Cost(**fields["cost"])})
 
     @cached_property
     def settings(self) -> dict[str, Value]:

@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from v2xgym.bridge.interface import Interface, Preset, ScenarioType
 from v2xgym.bridge.settings import check_settings, require_known
@@ -17,9 +16,6 @@ try:
     from v2xgym import _native
 finally:
     sys.setdlopenflags(_flags)
-
-if TYPE_CHECKING:
-    from v2xgym.bridge.scored import ScoredBatch
 
 
 def scenario_names() -> list[str]:
@@ -86,11 +82,11 @@ class LocalSimulation:
             wanted = [offered.index(name) for name in measurements]
             return _native.Batch(blueprint, request.worlds, wanted, request.observe)
 
-        batch: _native.Batch | ScoredBatch
-        if request.scenario == "network-selection":
-            from v2xgym.bridge import scored  # imports NumPy
+        batch: _native.Batch
+        if scorer := self.interface.scorer:  # it stands in for the batch, as bridge/scored.py does
+            from pkgutil import resolve_name
 
-            batch = scored.ScoredBatch(open_batch, request, self.interface)
+            batch = resolve_name(scorer)(open_batch, request, self.interface)
         else:
             batch = open_batch(request.reported(self.interface))
         self.worker_pids: list[int] = []

@@ -40,16 +40,19 @@ class ScoredBatch:
         decided = measured.pop()
         earnings = self._earnings
         if actions:
-            earnings.pay(self._score(np.frombuffer(decided).reshape(*earnings.rewards.shape, -1)))
+            rows = np.frombuffer(decided).reshape(*earnings.rewards.shape, -1)
+            earnings.pay(self._score(rows, resets))
         earnings.reset(resets)
         tallies = earnings.enter(endings, tallies)
         ours = {"reward": earnings.rewards.tobytes(), "subjective_weights": self._weights}
         measured = [ours.get(n, values) for n, values in zip(self._names, measured, strict=True)]
         return observations, earnings.rewards.sum(axis=1).tobytes(), endings, measured, tallies
 
-    def _score(self, rows: Floats) -> Floats:
+    def _score(self, rows: Floats, resets: bytes) -> Floats:
         rewards = np.zeros(rows.shape[:2])
         served = rows[..., 0] >= 0
+        if resets:  # nobody has decided there yet
+            served[np.frombuffer(resets, np.uint32)] = False
         situation = Situation.read(rows[served])
         utilities = self._utility(situation)
         rewards[served] = utilities[np.arange(len(utilities)), situation.network]

@@ -20,18 +20,16 @@ if TYPE_CHECKING:
     from v2xgym.envs.parallel import ScenarioParallelEnv
 
 # Written out because asking the native registry would load ns-3 into every agent.
-GYMNASIUM_IDS = {
-    "channel-allocation": "v2xgym/ChannelAllocation-v0",
-    "echo": "v2xgym/Echo-v0",
-    "network-selection": "v2xgym/NetworkSelection-v0",
-    "offloading": "v2xgym/Offloading-v0",
-    "sidelink": "v2xgym/Sidelink-v0",
-}
+BUILT_IN = ("channel-allocation", "echo", "network-selection", "offloading", "sidelink")
 
 
-def _register(scenario: str, gymnasium_id: str) -> None:
+def gymnasium_id(scenario: str) -> str:
+    return f"v2xgym/{scenario.title().replace('-', '')}-v0"
+
+
+def _register(scenario: str) -> None:
     gymnasium.register(
-        gymnasium_id,
+        gymnasium_id(scenario),
         entry_point="v2xgym.envs.single:ScenarioEnv",
         vector_entry_point="v2xgym.envs.vector:ScenarioVectorEnv",
         kwargs={"scenario": scenario},
@@ -40,8 +38,8 @@ def _register(scenario: str, gymnasium_id: str) -> None:
     )
 
 
-for _scenario, _id in GYMNASIUM_IDS.items():
-    _register(_scenario, _id)
+for _scenario in BUILT_IN:
+    _register(_scenario)
 
 
 def make(scenario: str, **options: Any) -> ScenarioEnv:
@@ -50,12 +48,12 @@ def make(scenario: str, **options: Any) -> ScenarioEnv:
     Observations are stacked, the action is `MultiDiscrete`, and the reward is the agents' sum.
     `options` are the scenario's settings (see `describe`) and those of `envs.worlds.Worlds`.
     """
-    if str(scenario) not in GYMNASIUM_IDS:
-        require_known("scenario", scenario, [*GYMNASIUM_IDS, *plugins.installed()])
-        GYMNASIUM_IDS[scenario] = f"v2xgym/{scenario.title().replace('-', '')}-v0"
-        _register(scenario, GYMNASIUM_IDS[scenario])
+    if str(scenario) not in BUILT_IN:
+        require_known("scenario", scenario, [*BUILT_IN, *plugins.installed()])
+        if gymnasium_id(scenario) not in gymnasium.registry:
+            _register(scenario)
     env = ScenarioEnv(scenario, **options)
-    spec = gymnasium.spec(GYMNASIUM_IDS[scenario])
+    spec = gymnasium.spec(gymnasium_id(scenario))
     env.spec = dataclasses.replace(spec, kwargs=spec.kwargs | options)
     return env
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from v2xgym.bridge.interface import Metric
-from v2xgym.report.statistics import Estimate, estimate
+from v2xgym.report.statistics import Estimate, estimate, ratios
 from v2xgym.report.tables import Table, format_estimate, with_unit
 from v2xgym.studies.setup import Setup
 
@@ -77,9 +77,7 @@ class Evaluation:
 
     def by_episode(self, name: str) -> NDArray[np.float64]:
         """A metric in each episode; NaN where nothing was counted."""
-        sums, weights = self._tallies_of(name)[..., 0].T
-        ratios: NDArray[np.float64] = sums / np.where(weights > 0, weights, np.nan)
-        return ratios
+        return ratios(self._tallies_of(name))[:, 0]
 
     def curve(self, metric: Metric) -> dict[float, Scalar]:
         """The points for which anything was counted."""

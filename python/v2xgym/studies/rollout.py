@@ -1,8 +1,6 @@
 """Runs a policy for whole episodes and keeps each one's tally."""
 
-import collections
 import contextlib
-import itertools
 import math
 import time
 from collections.abc import Generator, Iterator, Sequence
@@ -54,7 +52,7 @@ def evaluate(
     padded = [*seeds, *seeds][: batches * worlds]
     steps, wall_seconds = setup.episode_steps, 0.0
     tallies: dict[int, NDArray[np.float64]] = {}
-    with _open(setup, policy, worlds, **options) as env:
+    with _open(setup, policy, worlds, batches, **options) as env:
         for batch in range(batches):
             first = batch * worlds
             episodes = _play(env, policy, padded[first : first + worlds])
@@ -78,29 +76,24 @@ def watch(
     setup: Setup, policy: Policy, seed: int, measurements: Sequence[str], **options: Any
 ) -> Generator[tuple[ScenarioVectorEnv, dict[str, Any]], None, None]:
     """One episode in one world: the environment and its `info`, after the reset and each step."""
-    with _open(prepare(setup, policy), policy, 1, measurements, **options) as env:
+    with _open(prepare(setup, policy), policy, 1, 1, measurements, **options) as env:
         for info in _play(env, policy, [seed]):
             yield env, info
             if "tally" in info:
                 return
 
 
-def record(
-    setup: Setup, policy: Policy, seed: int, measurements: Sequence[str], steps: range
-) -> dict[str, NDArray[np.float64]]:
-    """One episode's measurements, as [steps, ...], after each of the given numbers of steps.
-
-    If the episode ends sooner, they are those of its last steps.
-    """
-    with contextlib.closing(watch(setup, policy, seed, measurements)) as episode:
-        kept = collections.deque(itertools.islice(episode, steps.stop), len(steps))
-    return {name: np.array([info[name][0] for _, info in kept]) for name in measurements}
-
-
 def _open(
-    setup: Setup, policy: Policy, worlds: int, measurements: Sequence[str] = (), **options: Any
+    setup: Setup,
+    policy: Policy,
+    worlds: int,
+    batches: int,
+    measurements: Sequence[str] = (),
+    **options: Any,
 ) -> contextlib.closing[ScenarioVectorEnv]:
     wanted = [*policy.measurements, *measurements]
+    if setup.is_brief(worlds, batches) and not options.keys() & {"workers", "listen"}:
+        options.setdefault("transport", "local")
     env = setup.open(worlds, observe=policy.observes, measurements=wanted, **options)
     return contextlib.closing(env)
 

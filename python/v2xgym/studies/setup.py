@@ -2,15 +2,18 @@
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from v2xgym.bridge.interface import Value
 from v2xgym.envs import custom, describe, make_vec
+from v2xgym.envs.factory import BUILT_IN
 from v2xgym.envs.vector import ScenarioVectorEnv
+from v2xgym.paths import user_path
 from v2xgym.traces import Trace, load_trace
 
 _AGENTS_FOR_A_WORKER = 256  # with fewer, another worker's round trip costs more than it saves
+_FULL_SECONDS_FOR_AN_AGENT = 1e-3  # what costs this at full costs about as much as an agent at fast
+_BRIEF_STEPS = 20_000  # a few seconds of round trips
 _DIAL_IN_SECONDS = 600  # simulators on other hosts may be started by hand
 
 
@@ -30,8 +33,9 @@ class Setup:
         if isinstance(path := given.get("trace"), str):
             self._given["trace"] = load_trace(path)
         if isinstance(path := given.get("judgements"), str):
-            self._given["judgements"] = str(Path(path).expanduser().absolute())
+            self._given["judgements"] = str(user_path(path).absolute())
         self.interface = describe(scenario, **self._given)
+        self._variants: dict[str, Setup] = {}
 
     @property
     def given(self) -> dict[str, Value]:
@@ -54,15 +58,43 @@ class Setup:
     def episode_steps(self) -> int:
         return int(self.interface.settings["episode_steps"])
 
+    @property
+    def seconds_at_full(self) -> float:
+        """Roughly what an episode would take one core; 0 if the scenario does not say."""
+        cost = self.interface.cost
+        return cost.seconds * int(self.interface.settings[cost.lengths[0]])
+
     def changed(self, overrides: Mapping[str, Value]) -> "Setup":
         given = _without_defaults(self._given | dict(overrides))
-        return self if given == self._given else Setup(self.scenario, given)
+        if given == self._given:
+            return self
+        # Kept, since checking the settings reads the whole of any trace.
+        if (key := repr(overrides)) not in self._variants:
+            self._variants[key] = Setup(self.scenario, given)
+        return self._variants[key]
+
+    def is_brief(self, worlds: int, batches: int) -> bool:
+        """Whether a worker's start and round trips would be most of what these episodes cost.
+
+        Long runs and plug-ins keep their worker, which turns a crash or a hang into a message.
+        """
+        return (
+            self.phy != "full"
+            and self.scenario in BUILT_IN
+            and self._useful_workers(worlds) == 1
+            and batches * self.episode_steps <= _BRIEF_STEPS
+        )
 
     def open(self, worlds: int, **options: Any) -> ScenarioVectorEnv:
         """`options` are those of `make_vec`. `workers=None` leaves their number to us."""
         if options.get("listen") is not None:
             options.setdefault("start_timeout", _DIAL_IN_SECONDS)
         elif options.get("workers") is None and options.get("transport") != "local":
-            shared = min(cores(), max(1, worlds * self.interface.agents // _AGENTS_FOR_A_WORKER))
+            shared = min(cores(), self._useful_workers(worlds))
             options["workers"] = worlds if self.phy == "full" else shared
         return make_vec(self.scenario, worlds, **options, **self._given)
+
+    def _useful_workers(self, worlds: int) -> int:
+        """An agent that decides for many vehicles counts as many."""
+        as_many = self.seconds_at_full / self.episode_steps / _FULL_SECONDS_FOR_AN_AGENT
+        return max(1, int(worlds * max(self.interface.agents, as_many) / _AGENTS_FOR_A_WORKER))

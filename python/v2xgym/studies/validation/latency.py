@@ -1,6 +1,8 @@
 """How long a policy takes to decide, against the time that the scenario gives it."""
 
+import contextlib
 import dataclasses
+import itertools
 import time
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -10,7 +12,7 @@ import numpy as np
 from v2xgym.agents.policy import Actions, Actor, Observations, Policy
 from v2xgym.bridge.interface import Interface
 from v2xgym.report.tables import format_estimate
-from v2xgym.studies.rollout import record
+from v2xgym.studies.rollout import watch
 from v2xgym.studies.setup import Setup
 
 DECISIONS = 500
@@ -56,7 +58,8 @@ def measure_latency(setup: Setup, policy: Policy, seed: int) -> Latency:
     if setup.phy == "full":  # the policy does the same work, and the simulator far less
         setup = setup.changed({"phy": "fast"})
     timed = dataclasses.replace(policy, start=start)
-    clock = record(setup, timed, seed, ["time"], range(DECISIONS + 2))["time"]
+    with contextlib.closing(watch(setup, timed, seed, ["time"])) as episode:
+        clock = [info["time"][0] for _, info in itertools.islice(episode, DECISIONS + 2)]
     period = 1000 * float(np.ptp(clock)) / len(seconds)
     taken = 1000 * np.array(seconds[1:] or seconds)
     median, p99, longest = np.percentile(taken, [50, 99, 100]).tolist()

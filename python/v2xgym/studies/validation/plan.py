@@ -1,7 +1,7 @@
 """What a validation will run, checked before any of it does."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 
 from v2xgym.agents.policy import Policy
 from v2xgym.agents.rules import rules_for
@@ -18,6 +18,7 @@ from v2xgym.studies.validation.fidelity import explain_gap
 from v2xgym.studies.validation.latency import measure_latency
 from v2xgym.studies.validation.requirements import Requirement
 from v2xgym.studies.validation.results import Validation
+from v2xgym.studies.validation.road_log import RoadLog
 
 DEFAULT_PHYS = ("fast", "full")
 _PHYS = ("ideal", "fast", "full")
@@ -71,13 +72,16 @@ class Plan:
             for name, setups in self._conditions.items()
         }
 
-    def shorten(self, episodes: int) -> dict[str, Mapping[str, Value]]:
-        """Cuts episodes, at every fidelity, to fit the budget. Returns each cut's settings."""
-        cuts: dict[str, Mapping[str, Value]] = {}
+    def shorten(self, episodes: int, given: Set[str] = frozenset()) -> dict[str, dict[str, Value]]:
+        """Cuts episodes, at every fidelity, to fit the budget. Returns each cut's settings.
+
+        A length is kept if it is among the settings that the user has `given`.
+        """
+        cuts = {}
         for name, seconds in self.seconds(episodes).items():
             setups = self._conditions[name]
             share = BUDGET_SECONDS / max(seconds, BUDGET_SECONDS)
-            if cut := shorter(setups[self._phys[-1]][CANDIDATE], share):
+            if cut := shorter(setups[self._phys[-1]][CANDIDATE], share, given):
                 cuts[name] = cut
                 self._conditions[name] = {
                     phy: {policy: setup.changed(cut) for policy, setup in each.items()}
@@ -88,11 +92,15 @@ class Plan:
     def run(self, seeds: Sequence[int], progress: Progress = silent) -> Validation:
         for requirement in self._requirements:
             requirement.check_episodes(len(seeds))
+        first, setups = next(iter(self._conditions.items()))
+        drawn = RoadLog.suits(setups[self._phys[-1]][CANDIDATE].interface)
+        roads = {name: RoadLog(seeds[0]) for name in self._policies if drawn}
         conditions = [
-            self._run(name, setups, seeds, progress) for name, setups in self._conditions.items()
+            self._run(name, seeds, progress, roads if name == first else {})
+            for name in self._conditions
         ]
         checks = [each.judge(condition) for each in self._requirements for condition in conditions]
-        return Validation(self._policies, conditions, checks)
+        return Validation(self._policies, conditions, checks, roads)
 
     def _prepare(self, setup: Setup) -> _Setups:
         setups = {phy: setup.changed({"phy": phy}) for phy in self._phys}
@@ -102,16 +110,17 @@ class Plan:
         }
 
     def _run(
-        self, condition: str, setups: _Setups, seeds: Sequence[int], progress: Progress
+        self, condition: str, seeds: Sequence[int], progress: Progress, roads: Mapping[str, RoadLog]
     ) -> Condition:
-        candidate = self._policies[CANDIDATE]
+        setups, candidate = self._conditions[condition], self._policies[CANDIDATE]
+        followed = {name: log.following(self._policies[name]) for name, log in roads.items()}
         # First, since it is quick and meets most faults of a policy.
         latency = measure_latency(setups[self._phys[0]][CANDIDATE], candidate, seeds[0])
         evaluations = {
             phy: {
                 name: evaluate(
                     each[name],
-                    policy,
+                    followed.get(name, policy) if phy == self._phys[-1] else policy,
                     seeds,
                     progress,
                     f"Running {name} at {case_name(phy, condition)}",

@@ -9,6 +9,7 @@ from v2xgym.report.tables import MISSING, Table, format_estimate, with_unit
 from v2xgym.studies.evaluation import Evaluation, metric_table
 from v2xgym.studies.validation.condition import Condition, case_name
 from v2xgym.studies.validation.requirements import Check
+from v2xgym.studies.validation.road_log import RoadLog
 from v2xgym.studies.validation.worst import worst_episodes
 
 
@@ -18,6 +19,8 @@ class Validation:
     """The candidate, then the baselines."""
     conditions: Sequence[Condition]
     checks: Sequence[Check]
+    roads: Mapping[str, RoadLog]
+    """By policy, of the first condition at the highest fidelity; none if there is no road."""
 
     @property
     def evaluations(self) -> Mapping[str, Mapping[str, Evaluation]]:
