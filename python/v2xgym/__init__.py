@@ -1,5 +1,7 @@
 """ns-3 co-simulation of vehicular networks for learning agents."""
 
+from importlib.metadata import version as _version
+
 from v2xgym.agents.policy import Policy
 from v2xgym.bridge.address import create_keys
 from v2xgym.envs import attach, describe, make, make_vec, parallel_env, scenarios
@@ -16,6 +18,8 @@ from v2xgym.errors import (
     TraceError,
 )
 from v2xgym.traces import Trace, load_trace
+
+__version__ = _version("v2xgym")
 
 __all__ = [
     "ActionError",

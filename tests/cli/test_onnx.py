@@ -91,7 +91,7 @@ def test_other_faults_of_a_model(v2xgym, monkeypatch):
     assert "action 3 for agent 0" in v2xgym("run echo --policy m.onnx", 2)
     assert "--scenario" in v2xgym("validate m.onnx", 2)
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    assert "pip install '.[onnx]'" in v2xgym("run echo --policy m.onnx", 2)
+    assert "pip install onnx onnxruntime" in v2xgym("run echo --policy m.onnx", 2)
 
 
 @pytest.mark.parametrize("encoder", ["mlp", "rnn", "gru+lstm"])

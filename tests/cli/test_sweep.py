@@ -196,7 +196,7 @@ def test_bad_options_are_refused(v2xgym, port, monkeypatch):
     assert "never overwritten" in v2xgym("sweep s.toml --out .", 2)
     with monkeypatch.context() as patch:
         patch.setitem(sys.modules, "ray", None)
-        assert "pip install '.[ray]'" in v2xgym("sweep s.toml --ray auto", 2)
+        assert "pip install ray" in v2xgym("sweep s.toml --ray auto", 2)
     with monkeypatch.context() as patch:
         patch.setitem(sys.modules, "ray", sys)  # these are refused before Ray is used
         assert "HOST:PORT" in v2xgym("sweep s.toml --ray local", 2)

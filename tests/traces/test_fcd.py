@@ -236,7 +236,7 @@ def test_parquet(load, refusal):
 
 def test_parquet_without_the_extra(load, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(InputError, match=r"pip install '\.\[parquet\]'"):
+    with pytest.raises(InputError, match="pip install pyarrow"):
         load(b"PAR1")
 
 

@@ -135,7 +135,7 @@ def find_device(name: str) -> torch.device:
         problem = str(error).partition("\n")[0].partition(". ")[0].rstrip(".")
         raise SettingError(
             f"Cannot use the device {name!r}: {problem}. Give --device cpu, or a GPU that this "
-            "build of torch supports, such as cuda."
+            "build of torch supports."
         ) from error
     return device
 

@@ -12,7 +12,7 @@ from v2xgym.agents.pretrained import pretrained_for
 from v2xgym.agents.rules import rules_for
 from v2xgym.bridge.interface import Value
 from v2xgym.bridge.settings import require_known
-from v2xgym.envs import describe
+from v2xgym.envs import describe, scenarios
 from v2xgym.errors import SettingError
 from v2xgym.paths import user_path
 from v2xgym.studies.setup import Setup
@@ -59,10 +59,17 @@ def find_source(name: str, scenario: str | None) -> Source:
             return _from_folder("pretrained", folder)
     if name.lower().endswith(".onnx"):
         return _checked(name, _from_onnx(name, scenario), scenario)
+    if os.path.isfile(path := user_path(name)):  # noqa: PTH113 (Path's raises on a long name)
+        raise SettingError(_advice_on_file(path))
     if os.path.lexists(name) or ("/" in name and ".py:" not in name):
-        return _checked(name, _from_folder("run", user_path(name)), scenario)
+        return _checked(name, _from_folder("run", path), scenario)
     if scenario is None:
-        raise SettingError(f"{name!r} is not a run folder, so name its scenario with --scenario.")
+        raise SettingError(
+            f"{name} is a scenario. Name a policy first: v2xgym validate POLICY --scenario {name}"
+            if name in scenarios()
+            else f"There is no run folder {name!r}. If it is a rule, a shipped policy or "
+            "module:callable, name its scenario with --scenario."
+        )
     if ":" not in name:
         try:
             require_known("policy", name, [*rules_for(scenario), *pretrained_for(scenario)])
@@ -85,6 +92,17 @@ def overridden(settings: Mapping[str, Value], changes: Mapping[str, Value]) -> d
         if 0 < len(spare) < len(_ROAD_SIZE):
             del kept[spare[0]]
     return kept | dict(changes)
+
+
+def _advice_on_file(path: Path) -> str:
+    if path.suffix == ".py":
+        return f"Name a function in {path}, as {path.stem}:FUNCTION, and run from its folder."
+    if path.with_name("run.json").exists():
+        return f"Give the run folder, {path.parent}, not a file in it."
+    return (
+        f"{path} is not a run folder or an .onnx file. Export the model as ONNX, or load it in a "
+        "module and give module:callable."
+    )
 
 
 def _from_folder(kind: Literal["pretrained", "run"], folder: Path) -> Source:

@@ -35,7 +35,7 @@ def read_fcd_csv(stream: BinaryIO) -> Recording:
 
 def read_fcd_parquet(stream: BinaryIO) -> Recording:
     """Read Parquet. A row's number stands in for its line."""
-    pyarrow, parquet = (import_extra(name, "parquet") for name in ("pyarrow", "pyarrow.parquet"))
+    pyarrow, parquet = (import_extra(name) for name in ("pyarrow", "pyarrow.parquet"))
     try:
         file = parquet.ParquetFile(stream)
         header = [name for name in file.schema_arrow.names if _COLUMN.fullmatch(name.lower())]

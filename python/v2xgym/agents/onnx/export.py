@@ -15,7 +15,7 @@ _OPSET = 17  # the first with layer normalisation, and old enough for most runti
 
 def to_onnx(module: nn.Module, history: int, observation_size: int, origin: Origin) -> bytes:
     """From `observations` [batch, history, size] to `action_values` [batch, actions]."""
-    onnx = import_extra("onnx", "onnx")
+    onnx = import_extra("onnx")
     traced = io.BytesIO()
     # Tracing needs no further package. It warns that it is the older exporter, and of every shape
     # that it takes as fixed; the caller compares the result with the module.

@@ -21,7 +21,7 @@ class OnnxModel:
         if not path.is_file():
             raise InputError(f"There is no file {path}.")
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it reports to its makers
-        runtime = import_extra("onnxruntime", "onnx")
+        runtime = import_extra("onnxruntime")
         options = runtime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = _FATAL_ONLY  # it also raises whatever it logs

@@ -26,7 +26,7 @@ _QUEUED = 64  # beyond the cores, so that an autoscaler sees the demand
 
 def check_address(address: str) -> None:
     """Ray itself would start a cluster for "local", and retry a wrong address for minutes."""
-    import_extra("ray", "ray")
+    import_extra("ray")
     if address == "auto":
         return
     try:
@@ -42,7 +42,7 @@ class Cluster:
     """Ray runs a trial again if its node is lost. Other failures are caught on the node."""
 
     def __init__(self, address: str, limit: int | None, stage: Path, timeout_s: float) -> None:
-        self._ray: Any = import_extra("ray", "ray")
+        self._ray: Any = import_extra("ray")
         self._limit, self._timeout_s, self._release = limit, timeout_s, version("v2xgym")
         try:
             self._ray.init(

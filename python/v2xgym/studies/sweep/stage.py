@@ -44,7 +44,7 @@ class Stage:
 
     def add_onnx(self, path: Path) -> str:
         """As one file, though its weights may lie in others beside it."""
-        content = import_extra("onnx", "onnx").load(path).SerializeToString()
+        content = import_extra("onnx").load(path).SerializeToString()
         return self._add({"policy.onnx": content}) + "/policy.onnx"
 
     def add_run(self, folder: Path) -> str:

@@ -38,7 +38,7 @@ class Means:
     def __post_init__(self) -> None:
         find_device(self.device)
         if self.tensorboard:
-            import_extra("tensorboard", "tensorboard")
+            import_extra("tensorboard")
 
 
 def plan_run(setup: Setup, agent: str, config: AnyConfig, seed: int) -> Manifest:
