@@ -1,6 +1,7 @@
 """Prints docs/settings.md from the scenarios' own declarations."""
 
 import v2xgym
+from v2xgym.report.tables import format_value
 
 INTRODUCTION = """\
 # Settings, metrics and measurements
@@ -16,9 +17,7 @@ def table(header, rows):
 
 
 def shown(value):
-    if value is None or isinstance(value, str):
-        return value or ""
-    return str(value).lower() if isinstance(value, bool) else f"{value:g}"
+    return "" if value is None else format_value(value)
 
 
 def sections(kind):

@@ -1,41 +1,7 @@
-import json
-import shlex
-import sys
 import tempfile
 from pathlib import Path
 
 import pytest
-
-from v2xgym.cli import main
-
-
-@pytest.fixture
-def workdir(tmp_path, monkeypatch):
-    """An empty working folder. The modules that are imported from it are forgotten afterwards."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # a test may edit a module within a second
-    yield tmp_path
-    for name, module in list(sys.modules.items()):
-        if Path(getattr(module, "__dict__", {}).get("__file__") or "/").is_relative_to(tmp_path):
-            del sys.modules[name]
-
-
-@pytest.fixture
-def v2xgym(capsys, workdir):
-    """Runs a command line. Gives its JSON, its text or, if it printed neither, its error."""
-
-    def command(line, status=0):
-        with pytest.raises(SystemExit) as stopped:
-            main(shlex.split(line))
-        out, err = capsys.readouterr()
-        assert stopped.value.code == status, err
-        if status == 2:
-            assert not out
-        return json.loads(out) if out and "--json" in line else out or err
-
-    return command
 
 
 @pytest.fixture

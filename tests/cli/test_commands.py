@@ -2,9 +2,15 @@ import csv
 import json
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
+
+from v2xgym.cli import main
+from v2xgym.studies.folders import claim_folder
+from v2xgym.studies.run_folder import Manifest, RunFolder
+from v2xgym.studies.training import train
 
 SHORT = "--set episode_steps=30"
 TINY = "--learner steps=40 --learner random_steps=5 --learner width=8 --learner worlds=4"
@@ -89,7 +95,44 @@ def test_a_trained_policy_brings_its_settings_to_run_and_validate(v2xgym):
     ]
     assert "Learning curve" in Path(result["report"]).read_text()
     assert "trained on echo, not on sidelink" in v2xgym(f"run sidelink --policy {folder}", 2)
-    assert "never overwritten" in v2xgym(f"train echo --out {folder}", 2)
+    assert f"v2xgym train --resume {folder}" in v2xgym(f"train echo --out {folder}", 2)
+
+
+def test_a_policy_that_is_half_trained_is_pointed_out(v2xgym, capsys):
+    def notes():
+        with pytest.raises(SystemExit, match="0"):
+            main(["run", "echo", "--policy", "my run"])
+        return capsys.readouterr().err
+
+    manifest = v2xgym(f"train echo {SHORT} {TINY} --json")
+    run = RunFolder.create(claim_folder(Path("my run"), ""), Manifest(**manifest))
+    train(run, until=25)
+    assert "25 of its 40 steps of training. For the rest: v2xgym train --resume 'my run'" in notes()
+    train(run)
+    assert "--resume" not in notes()
+
+
+def test_the_version(v2xgym):
+    assert v2xgym("--version") == f"v2xgym {version('v2xgym')}\n"
+
+
+@pytest.mark.parametrize("option", ["--out=~/kept", "--out '~/kept'"])
+def test_a_tilde_that_no_shell_expanded_is_the_home_folder(v2xgym, workdir, monkeypatch, option):
+    monkeypatch.setenv("HOME", str(workdir / "home"))
+    v2xgym(f"run echo {SHORT} {option}")
+    assert Path("home/kept/results.json").is_file()
+
+
+def test_other_faults_of_usage_get_no_advice_on_settings(v2xgym):
+    for line in ["run echo --set agents=2 --episodes=0", "list --agents 2", "rnu a=1"]:
+        assert "its own --set" not in v2xgym(line, 2)
+
+
+def test_fidelities_and_baselines_may_be_lists(v2xgym):
+    line = f"validate rank --scenario sidelink {SHORT} --phy ideal,fast --baseline 'sps, random'"
+    assert {(r["phy"], r["policy"]) for r in v2xgym(f"{line} --episodes 1 --json")["results"]} == {
+        (phy, policy) for phy in ("ideal", "fast") for policy in ("candidate", "sps", "random")
+    }
 
 
 def test_the_demo_runs_from_training_to_report(v2xgym):
@@ -112,6 +155,8 @@ def test_the_demo_runs_from_training_to_report(v2xgym):
         ("run echo --set agnets=2", "Did you mean 'agents'?"),
         ("run echo --set agents=0", "from 1 to"),
         ("run echo --set agents", "KEY=VALUE"),
+        ("run echo --agents 2", "needs its own --set"),
+        ("run echo --set agents=2 actions=3", "needs its own --set"),
         ("run echo --set workers=2", "Unknown setting 'workers'"),
         ("run echo --set scenario=echo", "Unknown setting 'scenario'"),
         ("run echo --phy fast --set phy=full", "disagree"),
@@ -136,6 +181,8 @@ def test_the_demo_runs_from_training_to_report(v2xgym):
         ("train", "Name a scenario"),
         ("train echo --agent dqm", "Did you mean 'dqn'?"),
         ("train echo --learner replay_size=99999999999", "Lower replay_size"),
+        ("train echo --set learning_rate=0.1", "Give it with --learner"),
+        ("demo --learner vehicles=5", "Give it with --set"),
         ("train echo --resume .", "alone"),
         ("train --resume .", "not a run folder"),
         ("validate my_policies:answer", "--scenario"),
@@ -165,4 +212,4 @@ def test_bad_input_exits_with_2_and_advice_and_leaves_no_folder(v2xgym, line, me
 
 def test_a_failed_simulation_exits_with_1(v2xgym, monkeypatch):
     monkeypatch.setattr("v2xgym.bridge.pool.WORKER_COMMAND", (sys.executable, "-c", "exit(3)"))
-    assert "exited with status 3" in v2xgym("run echo", 1)
+    assert "exited with status 3" in v2xgym("run echo --phy full", 1)

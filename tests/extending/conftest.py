@@ -3,7 +3,6 @@
 import os
 import re
 import subprocess
-import sys
 import sysconfig
 import venv
 from pathlib import Path
@@ -64,25 +63,3 @@ class Sandbox:
 @pytest.fixture
 def sandbox(tmp_path):
     return Sandbox(tmp_path)
-
-
-@pytest.fixture
-def offer(tmp_path, monkeypatch):
-    """Makes up an installed package from its entry_points.txt and its module. Gives its path."""
-    monkeypatch.syspath_prepend(tmp_path)
-    names = []
-
-    def install(name, entry_points, source=""):
-        names.append(name)
-        metadata = tmp_path / f"{name}-1.dist-info"
-        metadata.mkdir()
-        (metadata / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
-        (metadata / "entry_points.txt").write_text(entry_points)
-        (tmp_path / name).mkdir()
-        (tmp_path / name / "__init__.py").write_text(source)
-        monkeypatch.syspath_prepend(tmp_path)  # again, which makes Python look afresh
-        return tmp_path / name
-
-    yield install
-    for name in names:
-        sys.modules.pop(name, None)

@@ -4,8 +4,11 @@ Each command imports its heavy libraries when it runs, so that `--help` answers 
 """
 
 import logging
+import os
+import re
 import sys
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
@@ -13,7 +16,7 @@ from v2xgym.cli.bench import bench
 from v2xgym.cli.describe import describe, list_
 from v2xgym.cli.export import export
 from v2xgym.cli.new_scenario import new_scenario
-from v2xgym.cli.output import note
+from v2xgym.cli.output import note, say
 from v2xgym.cli.reproduce import reproduce
 from v2xgym.cli.run import run
 from v2xgym.cli.serve import serve
@@ -45,6 +48,23 @@ app.command()(new_scenario)
 app.command()(bench)
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"v2xgym {version('v2xgym')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 class _Notes(logging.Handler):
     """Shows what the library logs, such as the loss of a simulator."""
 
@@ -60,8 +80,31 @@ def main(arguments: Sequence[str] | None = None) -> None:
     logger = logging.getLogger("v2xgym")
     logger.addHandler(_NOTES)
     logger.setLevel(logging.INFO)
+    words = [_with_home(word) for word in (sys.argv[1:] if arguments is None else arguments)]
     try:
-        app(arguments, prog_name="v2xgym")
+        app(words, prog_name="v2xgym")
     except (Error, OSError) as error:
         note(f"Error: {error}")
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except SystemExit as stopped:
+        if stopped.code == 2 and words and _has_stray_setting(*words):
+            note("Each setting needs its own --set KEY=VALUE; `v2xgym describe NAME` lists them.")
+        raise
+
+
+def _with_home(word: str) -> str:
+    """A shell leaves the ~ of --out=~/runs alone, and a folder named ~ is risky to delete."""
+    start = option.end() if (option := re.match(r"--[\w-]+=", word)) else 0
+    return word[:start] + os.path.expanduser(word[start:])  # noqa: PTH111 (it may be no path)
+
+
+def _has_stray_setting(name: str, *words: str) -> bool:
+    """Whether a command that takes --set was given `--vehicles 40` or a bare `vehicles=40`."""
+    command = typer.main.get_group(app).commands.get(name)
+    known = {option for each in command.params for option in each.opts} if command else set()
+    return "--set" in known and any(
+        word.partition("=")[0] not in known
+        if word.startswith("--")
+        else "=" in word and before not in known
+        for before, word in zip(("", *words), words, strict=False)
+    )

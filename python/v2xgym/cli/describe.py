@@ -10,7 +10,7 @@ from v2xgym.agents.rules import rules_for
 from v2xgym.bridge.interface import Measurement
 from v2xgym.bridge.settings import require_known
 from v2xgym.cli import options
-from v2xgym.cli.output import print_json, print_table, say
+from v2xgym.cli.output import explain, print_json, print_table, say
 from v2xgym.envs import custom, scenarios
 from v2xgym.report.tables import format_value, with_unit
 from v2xgym.studies.setup import Setup
@@ -80,8 +80,8 @@ def _describe_scenario(setup: Setup, json: bool) -> None:
             declared | {"settings": setup.settings, "policies": policies, "customs": customs}
         )
         return
-    say(f"{scenario.name}: {scenario.summary}\n")
-    say(f"Agents:       {interface.agents} ({interface.agent_name})")
+    explain(f"{scenario.name}: {scenario.summary}")
+    say(f"\nAgents:       {interface.agents} ({interface.agent_name})")
     say(
         f"Observation:  {interface.observation_size} values from {interface.observation_low:g} "
         f"to {interface.observation_high:g}, for each agent"
@@ -120,7 +120,8 @@ def _describe_agent(
     if json:
         print_json({"name": name, "summary": summary, "settings": values, "schema": schema})
         return
-    say(f"{name}: {summary}\n")
+    explain(f"{name}: {summary}")
+    say()
     print_table(
         ["Setting", "Value", "Allowed", "Meaning"],
         [

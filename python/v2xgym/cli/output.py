@@ -2,12 +2,22 @@
 
 import contextlib
 import json
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+
+from v2xgym.cli import layout
+
+_UNLIMITED = 10_000
 
 
 def say(text: str = "") -> None:
     print(_printable(text))
+
+
+def explain(prose: str) -> None:
+    """As `say`, but wrapped. Commands and paths go to `say`, so that they can be copied."""
+    print(layout.wrap(_printable(prose), _width()))
 
 
 def note(text: str) -> None:
@@ -22,15 +32,19 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     """Prints nothing if there are no rows."""
     from rich import box
     from rich.console import Console
-    from rich.table import Column, Table
+    from rich.table import Table
 
-    columns = [Column(_printable(name), overflow="fold") for name in header]
-    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for row in rows:
-        table.add_row(*(_printable(str(cell)) for cell in row))
-    if table.row_count:
-        width = None if sys.stdout.isatty() else 200  # whole lines, for grep
-        Console(markup=False, emoji=False, highlight=False, width=width).print(table, "")
+    lines = [[_printable(str(cell)) for cell in line] for line in (header, *rows)]
+    if len(lines) == 1:
+        return
+    console = Console(markup=False, emoji=False, highlight=False, width=_UNLIMITED)
+    for columns in layout.fit(list(zip(*lines, strict=True)), _width()):
+        names, *cells = zip(*columns, strict=True)
+        table = Table(*names, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        table.padding = (0, layout.GAP - 1, 0, 0)  # the box adds a blank of its own
+        for row in cells:
+            table.add_row(*row)
+        console.print(table, "")
 
 
 @contextlib.contextmanager
@@ -56,6 +70,11 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
     # Whatever a user's policy prints meanwhile must not end up among the results.
     with contextlib.redirect_stdout(sys.stderr), contextlib.nullcontext() if bars.disable else bars:
         yield update
+
+
+def _width() -> int:
+    """A pipe gets whole lines, for grep."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else _UNLIMITED
 
 
 def _printable(text: str) -> str:

@@ -1,14 +1,13 @@
 """`reproduce`: a published study's figures, and a verdict on each of its claims."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from v2xgym.bridge.settings import require_known
-from v2xgym.cli import options
-from v2xgym.cli.output import note, print_json, print_table, progress_bars, say
+from v2xgym.cli import options, resuming
+from v2xgym.cli.output import explain, note, print_json, print_table, progress_bars, say
 from v2xgym.cli.train import Device, TensorBoard
 from v2xgym.errors import SettingError
 from v2xgym.studies.folders import claim_folder
@@ -50,13 +49,14 @@ def reproduce(
             raise SettingError(f"A study's seed is at most {MAX_SEED}.")
 
     from v2xgym.studies.reproduction.report import write_study
-    from v2xgym.studies.reproduction.study import Plan
+    from v2xgym.studies.reproduction.study import STUDY_FILE, Plan
     from v2xgym.studies.training import Means
 
     means = Means(device, tensorboard)
     if resume:
         folder, plan = resume, Plan.read(resume)
     else:
+        resuming.refuse_begun("reproduce", out, STUDY_FILE)
         plan = Plan(name=str(study), budget=budget or DEFAULT_BUDGET, seed=seed)
         folder = claim_folder(out, f"{plan.name}-{plan.budget}")
         plan.write(folder)
@@ -64,8 +64,7 @@ def reproduce(
         if plan.literal:
             hours = plan.estimated_seconds(waiting, device) / 3600
             note(f"Estimated time: {hours:.1f} hours of training on this machine, then the tests.")
-        command = f"v2xgym reproduce --resume {shlex.quote(str(folder))}"
-        note(f"If this is interrupted, go on with: {command}")
+        resuming.announce("reproduce", folder)
     with progress_bars() as progress:
         records = plan.run(folder, means, progress)
         progress("Writing the report", 0, 1)
@@ -74,7 +73,7 @@ def reproduce(
         print_json(found)
         return
     print_table(["Verdict", "Claim"], [[c["verdict"], c["claim"]] for c in found["claims"]])
-    say(found["summary"])
+    explain(found["summary"])
     if plan.budget == "quick":
-        say("A quick run has too few seeds for a verdict. For those, give --budget standard.")
+        explain("A quick run has too few seeds for a verdict. For those, give --budget standard.")
     say(f"Report: {found['report']}")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from v2xgym.cli import options
+from v2xgym.cli import options, resuming
 from v2xgym.cli.output import print_json, print_table, progress_bars, say
 from v2xgym.report.files import write_json
 from v2xgym.report.statistics import CONFIDENCE, MIN_EPISODES
@@ -42,6 +42,7 @@ def run(
     """Simulate a scenario under a policy, and print its metrics."""
     settings = options.read_settings(assignments, phy=phy, preset=preset)
     candidate = find_candidate(policy, scenario, settings)
+    resuming.warn_if_unfinished(candidate)
     setup, seeds = prepare(candidate.setup, candidate.policy), episode_seeds(seed, episodes)
     recording = Recording(setup, packets, pcap, animation)
     folder = claim_folder(out, scenario) if out or recording.names else None

@@ -42,7 +42,7 @@ def serve(
         float, typer.Option(metavar="SECONDS", help="Give up if no agent answers for this long.")
     ] = 3600,
 ) -> None:
-    """Be a simulator for a remote v2xgym agent or a stock ns3-gym agent."""
+    """Be a simulator for a remote v2xgym agent or ns3-gym's."""
     from v2xgym.bridge import dialer
 
     address = tcp_address(connect, "simulator", keys)

@@ -33,7 +33,7 @@ def sweep(
     ] = None,
     json: options.Json = False,
 ) -> None:
-    """Run settings x policies x seeds on local cores or a Ray cluster."""
+    """Run settings x policies x seeds, on local cores or on Ray."""
     from v2xgym.studies.sweep.cluster import check_address
     from v2xgym.studies.sweep.driver import run_missing
     from v2xgym.studies.sweep.file import read_sweep

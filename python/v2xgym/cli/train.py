@@ -2,14 +2,16 @@
 
 import math
 import shlex
+from collections.abc import Set
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from v2xgym.bridge.address import tcp_address
-from v2xgym.cli import options
-from v2xgym.cli.output import note, print_json, progress_bars, say
+from v2xgym.cli import options, resuming
+from v2xgym.cli.output import explain, print_json, progress_bars, say
+from v2xgym.envs import describe
 from v2xgym.envs.worlds import MAX_WORKERS
 from v2xgym.errors import SettingError
 from v2xgym.studies.folders import claim_folder
@@ -66,7 +68,7 @@ def train(
     """Train an agent into a run folder."""
     from v2xgym.agents import kinds
     from v2xgym.studies import training
-    from v2xgym.studies.run_folder import RunFolder
+    from v2xgym.studies.run_folder import MANIFEST, RunFolder
 
     means = training.Means(device, tensorboard, _simulator_options(listen, keys, simulators))
     if resume:
@@ -78,9 +80,11 @@ def train(
     elif scenario is None:
         raise SettingError("Name a scenario to train on (see `v2xgym list`), or give --resume DIR.")
     else:
-        setup = Setup(scenario, options.read_settings(assignments, phy=phy, preset=preset))
-        agent = agent or DEFAULT_AGENT
-        changes = options.read_settings(learner)
+        resuming.refuse_begun("train", out, MANIFEST)
+        settings = options.read_settings(assignments, phy=phy, preset=preset)
+        agent, changes = agent or DEFAULT_AGENT, options.read_settings(learner)
+        check_kinds(scenario, agent, settings.keys(), changes.keys())
+        setup = Setup(scenario, settings)
         config = kinds.preset(agent).changed(changes)
         if episodes:
             if "steps" in changes:
@@ -89,13 +93,12 @@ def train(
             config = config.changed({"steps": steps})
         manifest = training.plan_run(setup, agent, config, seed)
         run = RunFolder.create(claim_folder(out, f"{scenario}-{agent}"), manifest)
-    folder = shlex.quote(str(run.path))
-    note(f"If this is interrupted, go on with: v2xgym train --resume {folder}")
+    resuming.announce("train", run.path)
     with progress_bars() as progress:
         training.train(run, progress, means)
     last, report = run.curve()[-1], run.path / "report.html"
     if not report.exists():
-        from v2xgym.studies.training_report import write_training
+        from v2xgym.studies.training.report import write_training
 
         write_training(run)
     if json:
@@ -108,12 +111,24 @@ def train(
             }
         )
     else:
-        say(
+        explain(
             f"Trained for {last['environment_steps']:,} steps and {last['updates']:,} updates. "
             f"The reward per step ended at {last['reward_per_step']:.3g}, exploration included."
         )
         say(f"Report: {report}")
-        say(f"Next: v2xgym validate {folder}")
+        say(f"Next: v2xgym validate {shlex.quote(str(run.path))}")
+
+
+def check_kinds(scenario: str, agent: str, settings: Set[str], changes: Set[str]) -> None:
+    """Tells a user who has mixed up --set and --learner."""
+    from v2xgym.agents import kinds
+
+    scenarios = {setting.name for setting in describe(scenario).declarations}
+    learners = set(kinds.preset(agent).model_dump())
+    for name in settings & (learners - scenarios):
+        raise SettingError(f"{name} is a setting of the learner. Give it with --learner.")
+    for name in changes & (scenarios - learners):
+        raise SettingError(f"{name} is a setting of the scenario. Give it with --set.")
 
 
 def _simulator_options(

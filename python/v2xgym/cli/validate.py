@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from v2xgym.cli import options
-from v2xgym.cli.output import note, print_json, print_table, progress_bars, say
+from v2xgym.cli import options, resuming
+from v2xgym.cli.output import explain, note, print_json, print_table, progress_bars, say
+from v2xgym.cli.train import check_kinds
 from v2xgym.errors import SettingError
 from v2xgym.report.statistics import MIN_EPISODES
 from v2xgym.studies.folders import claimed_folder
@@ -15,7 +16,7 @@ from v2xgym.studies.policies import find_candidate
 from v2xgym.studies.rollout import episode_seeds
 from v2xgym.studies.validation import Plan, Validation
 from v2xgym.studies.validation.condition import case_name
-from v2xgym.studies.validation.cost import BUDGET_SECONDS, LENGTH_SETTINGS
+from v2xgym.studies.validation.cost import BUDGET_SECONDS
 from v2xgym.studies.validation.worst import worst_episodes
 
 _EPISODES = 10
@@ -77,16 +78,17 @@ def validate(
     out: options.Out = None,
     json: options.Json = False,
 ) -> None:
-    """Compare a policy with the baselines across fidelities, densities and traces."""
-    from v2xgym.studies.validation_report import write_validation
+    """Compare a policy with the baselines, across fidelities."""
+    from v2xgym.studies.validation.report import write_validation
 
     settings = options.read_settings(assignments, preset=preset)
-    phys = [*(phys or ()), *([settings["phy"]] if "phy" in settings else ())]
+    phys = _split([*(phys or ()), *([settings["phy"]] if "phy" in settings else ())])
     candidate = find_candidate(policy, scenario, settings)
+    resuming.warn_if_unfinished(candidate)
     lists = [*(f"density_per_km={each}" for each in densities or ()), *(varied or ())]
     variations = [*_variations(lists), *(("trace", path) for path in traces or ())]
     plan = Plan(
-        candidate.setup, candidate.policy, phys, baselines or (), variations, requirements or ()
+        candidate.setup, candidate.policy, phys, _split(baselines), variations, requirements or ()
     )
     seeds = episode_seeds(seed, _fit(plan, episodes, {*settings, *dict(variations)}))
     with claimed_folder(out, "validation") as folder, progress_bars() as progress:
@@ -107,9 +109,10 @@ def demo(
     json: options.Json = False,
 ) -> None:
     """Train a sidelink policy, validate it and write a report."""
-    from v2xgym.studies.demo import run_demo
+    from v2xgym.studies.demo import AGENT, SCENARIO, run_demo
 
     settings, changes = options.read_settings(assignments), options.read_settings(learner)
+    check_kinds(SCENARIO, AGENT, settings.keys(), changes.keys())
     with progress_bars() as progress:
         validation, report = run_demo(seed, episodes, out, settings, changes, progress)
     _show(validation, str(report.parent), report, json)
@@ -120,7 +123,11 @@ def _variations(lists: Sequence[str]) -> Iterator[tuple[str, str]]:
         ((key, values),) = options.read_settings([text]).items()
         if key == "phy":
             raise SettingError("Give each fidelity with its own --phy, not with --vary.")
-        yield from ((key, value.strip()) for value in values.split(","))
+        yield from ((key, value) for value in _split([values]))
+
+
+def _split(lists: Sequence[str] | None) -> list[str]:
+    return [item.strip() for text in lists or () for item in text.split(",")]
 
 
 def _fit(plan: Plan, episodes: int | None, given: Set[str]) -> int:
@@ -128,13 +135,12 @@ def _fit(plan: Plan, episodes: int | None, given: Set[str]) -> int:
     if episodes is None:
         slow = max(plan.seconds(_EPISODES).values()) > BUDGET_SECONDS
         episodes = MIN_EPISODES if slow else _EPISODES
-    if not given & LENGTH_SETTINGS:
-        for condition, cut in plan.shorten(episodes).items():
-            key, length = next(iter(cut.items()))
-            note(
-                f"As {case_name('full', condition)} is slow, episodes are cut to {key}={length} at "
-                f"every fidelity. To keep them longer, give --set {key}=N or only --phy fast."
-            )
+    for condition, cut in plan.shorten(episodes, given).items():
+        key, length = next(iter(cut.items()))
+        note(
+            f"As {case_name('full', condition)} is slow, episodes are cut to {key}={length} at "
+            f"every fidelity. To keep them longer, give --set {key}=N or only --phy fast."
+        )
     if (minutes := sum(plan.seconds(episodes).values()) / 60) >= 2:
         note(f"{episodes} episodes for each policy at full take about {minutes:.0f} core-minutes.")
     return episodes
@@ -148,10 +154,10 @@ def _show(validation: Validation, policy: str, report: Path, json: bool) -> None
     for table in [validation.overview()] if varied else validation.tables():
         print_table(*table)
     for condition in validation.conditions:
-        say(condition.summary())
+        explain(condition.summary())
         for gap in condition.gaps:
-            say(gap.summary())
-        say(condition.latency.summary())
-        say(f"Replay its worst episode with: {worst_episodes(condition, policy)[0].command}\n")
+            explain(gap.summary())
+        explain(condition.latency.summary())
+        say(f"Replay its worst episode with:\n  {worst_episodes(condition, policy)[0].command}\n")
     print_table(*validation.requirements())
     say(f"Report: {report.absolute()}")

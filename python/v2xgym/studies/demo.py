@@ -11,8 +11,9 @@ from v2xgym.studies.run_folder import RunFolder
 from v2xgym.studies.setup import Setup
 from v2xgym.studies.training import plan_run, train
 from v2xgym.studies.validation import Plan, Validation
-from v2xgym.studies.validation_report import write_validation
+from v2xgym.studies.validation.report import write_validation
 
+SCENARIO = "sidelink"
 SETTINGS = {"preset": "paper-1", "phy": "fast", "observation": "tracked"}
 AGENT = "lstm-d3qn"
 LEARNER = {"width": 32, "discount": 0.3, "learning_rate": 0.003, "steps": 5000, "round_steps": 200}
@@ -29,7 +30,7 @@ def run_demo(
     progress: Progress = silent,
 ) -> tuple[Validation, Path]:
     """Leaves a run folder that also holds the report. `settings` and `learner` are overrides."""
-    setup = Setup("sidelink", SETTINGS | dict(settings))
+    setup = Setup(SCENARIO, SETTINGS | dict(settings))
     seeds = episode_seeds(seed, episodes)
     manifest = plan_run(setup, AGENT, preset(AGENT).changed({**LEARNER, **learner}), seed)
     run = RunFolder.create(claim_folder(out, "demo"), manifest)

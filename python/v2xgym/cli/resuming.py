@@ -1,0 +1,35 @@
+"""What the commands say about work that was, or may be, interrupted."""
+
+import shlex
+from pathlib import Path
+
+from v2xgym.cli.output import note
+from v2xgym.errors import InputError
+from v2xgym.studies.policies import Candidate
+
+
+def announce(command: str, folder: Path) -> None:
+    note(f"If this is interrupted, go on with: {_resume(command, folder)}")
+
+
+def refuse_begun(command: str, out: Path | None, marker: str) -> None:
+    """After an interruption, users give the same command again."""
+    if out and (out / marker).is_file():
+        raise InputError(
+            f"{out} already holds results, which are never overwritten. Give another folder with "
+            f"--out, or go on with that one: {_resume(command, out)}"
+        )
+
+
+def warn_if_unfinished(candidate: Candidate) -> None:
+    if (run := candidate.run) and (curve := run.curve()):
+        done, steps = curve[-1]["step"], run.manifest.learner.steps
+        if done != steps:
+            note(
+                f"This policy has had only {done:,} of its {steps:,} steps of training. "
+                f"For the rest: {_resume('train', run.path)}"
+            )
+
+
+def _resume(command: str, folder: Path) -> str:
+    return f"v2xgym {command} --resume {shlex.quote(str(folder))}"
