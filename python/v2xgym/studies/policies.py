@@ -109,7 +109,10 @@ def _from_folder(kind: Literal["pretrained", "run"], folder: Path) -> Source:
     from v2xgym.studies.run_folder import RunFolder  # imports torch
 
     run = RunFolder(folder)
-    return Source(kind, run.policy(), run.manifest.scenario, run.manifest.deployed_settings, run)
+    given = run.manifest.deployed_settings
+    if kind == "pretrained":  # it may have been trained at a quicker fidelity than the default
+        given.pop("phy", None)
+    return Source(kind, run.policy(), run.manifest.scenario, given, run)
 
 
 def _from_onnx(name: str, scenario: str | None) -> Source:
