@@ -8,24 +8,17 @@
 
 #include "core/registry.h"
 #include "radio/access/events.h"
-#include "radio/vector_math.h"
 #include "scenarios/network_selection/groups.h"
 #include "scenarios/network_selection/users.h"
+#include "scenarios/network_selection/views.h"
 
 namespace v2xgym {
 namespace {
 
-/// A vehicle, its class and its network; then each network's signal, other users, capacity and
-/// attributes.
-constexpr int kSituationSize = 3 + (kNetworks * (3 + std::tuple_size_v<Attributes>));
-/// The vehicle's number; then full, class and current network as four flags each; then each
-/// network's load, signal and attributes.
-constexpr int kObservationSize =
-    1 + (3 * kNetworks) + (kNetworks * (2 + std::tuple_size_v<Attributes>));
-constexpr Attributes kObservedUnits{10, 100, 100, 30, 15, 10};
-constexpr float kLowestObservation = -1;
-constexpr float kHighestObservation = 10;
 constexpr int kWarmupSeconds = 3;
+// What `full` takes of one core.
+constexpr double kSecondsForATurn = 0.4;
+constexpr double kSecondsForAVehicleSecond = 0.06;
 
 class NetworkSelection : public Scenario {
   public:
@@ -49,7 +42,12 @@ class NetworkSelection : public Scenario {
                                         Better::kNeither,
                                         "network",
                                         {0, 1, 2, 3}})),
-              users(settings, interface) {
+              users(settings, interface),
+              view(settings.Choice(
+                  "observation", SelectionView::kAttributes, {"attributes", "options"},
+                  "The study's attributes; or each network's airtime, for a ranker")),
+              handoverCost(settings.Real("handover_cost", 0.002, {0, 10}, "",
+                                         "What hindsight charges for a handover, in congestion")) {
             settings.Real("signal_weight", 0.5, {0, 1}, "",
                           "Utility: weight of signal strength against free capacity");
             settings.Real("subjective_share", 0.5, {0, 1}, "",
@@ -64,12 +62,16 @@ class NetworkSelection : public Scenario {
             interface.agents = kGroups;
             interface.agentName = "group";
             interface.standingAgents = true;
-            interface.observationSize = kObservationSize;
-            interface.observationLow = kLowestObservation;
-            interface.observationHigh = kHighestObservation;
+            interface.observationSize = ViewSize(view);
+            interface.observationLow = kLowestSelectionObservation;
+            interface.observationHigh = kHighestSelectionObservation;
             interface.actions = kNetworks;
             interface.headline = "mean_utility";
             interface.pcap = interface.fidelity == Fidelity::kFull;
+            interface.scorer = "v2xgym.bridge.scored:ScoredBatch";
+            interface.cost = settings.Given("episode_steps")
+                                 ? Cost{.seconds = kSecondsForATurn}
+                                 : Cost{kSecondsForAVehicleSecond * vehicles, {"duration_s"}, 3};
 
             candidates = interface.AddMeasurement(
                 {"candidates",
@@ -85,6 +87,11 @@ class NetworkSelection : public Scenario {
                                       "",
                                       "The AHP weights, by class and attribute",
                                       {kClasses, std::tuple_size_v<Attributes>}});
+            hindsight = interface.AddMeasurement(
+                {"hindsight",
+                 "",
+                 "What each network would have cost all vehicles, for a teacher",
+                 {kGroups, kNetworks}});
             qos = interface.AddMeasurement(
                 {"qos",
                  "",
@@ -131,10 +138,13 @@ class NetworkSelection : public Scenario {
         MetricId unserved;
         MetricId load;
         Users::Config users;
+        SelectionView view;
+        double handoverCost;
         int seconds = 0;
         bool endsOnTime = true;  ///< unless `episode_steps` alone sets the length
         int candidates;
         int decided;
+        int hindsight;
         int qos;
         int position;
         int resource;
@@ -142,14 +152,19 @@ class NetworkSelection : public Scenario {
     };
 
     NetworkSelection(const Config& config, const Episode& episode)
-        : m_config(config), m_tally(episode.tally), m_users(config.users, episode) {
+        : m_config(config),
+          m_tally(episode.tally),
+          m_taught(episode.Wants(config.hindsight)),
+          m_users(config.users, episode, m_taught || config.view == SelectionView::kOptions) {
         Move();
         m_groups.Form(m_users.GetMobility());
     }
 
     void Act(std::span<const int64_t> actions) override {
+        std::array<int, kGroups> before{};
         for (int group = 0; group < kGroups; ++group) {
             if (const int vehicle = Candidate(group); vehicle != kNobody) {
+                before.at(group) = m_users.ChoiceOf(vehicle);
                 const double changed =
                     m_users.Choose(vehicle, static_cast<int>(actions[group])) ? 1 : 0;
                 m_tally.Add(m_config.handovers, changed, 0);
@@ -159,6 +174,9 @@ class NetworkSelection : public Scenario {
         }
         Describe(m_decided);
         CountLoad();
+        if (m_taught) {
+            Teach(before);
+        }
         const int64_t nextNs =
             (m_second * kSecondNs) + (kSecondNs * (m_turn + 1) / m_groups.Turns());
         // Through a second event, so that a move that is due then comes first.
@@ -178,8 +196,9 @@ class NetworkSelection : public Scenario {
     void Observe(std::span<float> observations) override {
         for (int group = 0; group < kGroups; ++group) {
             if (const int vehicle = Candidate(group); vehicle != kNobody) {
-                ObserveVehicle(vehicle, observations.subspan(size_t{kObservationSize} * group,
-                                                             kObservationSize));
+                const size_t size = ViewSize(m_config.view);
+                WriteView(m_config.view, m_users, vehicle,
+                          observations.subspan(size * group, size));
             }
         }
     }
@@ -190,6 +209,8 @@ class NetworkSelection : public Scenario {
             Describe(values);
         } else if (measurement == m_config.decided) {
             std::ranges::copy(m_decided, values.begin());
+        } else if (measurement == m_config.hindsight) {
+            std::ranges::copy(m_hindsight, values.begin());
         } else if (measurement == m_config.qos && m_users.GetServices() != nullptr) {
             WriteQos(m_users.GetServices()->LastSecond(), values);
         } else if (measurement == m_config.position) {
@@ -230,14 +251,6 @@ class NetworkSelection : public Scenario {
                                                                                          : kNobody;
     }
 
-    [[nodiscard]] int OthersOn(int network, int vehicle) const {
-        return m_users.CountOn(network) - (m_users.LinkOf(vehicle) == network ? 1 : 0);
-    }
-
-    [[nodiscard]] double SignalDbm(int network, int vehicle) const {
-        return GetNetworks().SignalDbm(network, m_users.GetMobility().Vehicles()[vehicle]);
-    }
-
     void Move() {
         m_users.Move();
         After(kMoveNs, [this] { Move(); });
@@ -257,63 +270,50 @@ class NetworkSelection : public Scenario {
         }
     }
 
-    /// A group without a vehicle gets one of number -1, for which no network is in range.
     void Describe(std::span<double> values) const {
-        auto out = values.begin();
         for (int group = 0; group < kGroups; ++group) {
-            const int vehicle = Candidate(group);
-            const bool known = vehicle != kNobody;
-            *out++ = vehicle;
-            *out++ = known ? m_users.ClassOf(vehicle) : 0;
-            *out++ = known ? m_users.ChoiceOf(vehicle) : 0;
-            for (int network = 0; network < kNetworks; ++network) {
-                *out++ = known ? SignalDbm(network, vehicle) : kThermalDbmPerHz;
-                *out++ = known ? OthersOn(network, vehicle) : m_users.CountOn(network);
-                *out++ = GetNetworks().capacities.at(network);
-                out = std::ranges::copy(m_users.Announced(network), out).out;
-            }
+            WriteSituation(m_users, Candidate(group),
+                           values.subspan(size_t{kSituationSize} * group));
         }
     }
 
-    void ObserveVehicle(int vehicle, std::span<float> observation) const {
-        observation[0] =
-            static_cast<float>(vehicle) / static_cast<float>(m_users.GetMobility().Count());
-        observation[1 + kNetworks + m_users.ClassOf(vehicle)] = 1;
-        observation[1 + kNetworks + kClasses + m_users.ChoiceOf(vehicle)] = 1;
-        auto out = observation.begin() + 1 + kNetworks + kClasses + kNetworks;
-        const auto put = [&out](double value) {
-            *out++ = std::clamp(static_cast<float>(value), kLowestObservation, kHighestObservation);
-        };
-        for (int network = 0; network < kNetworks; ++network) {
-            const double load = static_cast<double>(OthersOn(network, vehicle)) /
-                                GetNetworks().capacities.at(network);
-            observation[1 + network] = load >= 1 ? 1 : 0;
-            put(load);
-            put((SignalDbm(network, vehicle) + 90) / 50);
-            for (int index = 0; const double attribute : m_users.Announced(network)) {
-                put(attribute / kObservedUnits.at(index++));
+    /// `before` has the network that each group's vehicle was on.
+    void Teach(const std::array<int, kGroups>& before) {
+        m_hindsight.fill(0);
+        for (int group = 0; group < kGroups; ++group) {
+            if (const int vehicle = Candidate(group); vehicle != kNobody) {
+                WriteHindsight(m_users, vehicle, before.at(group), m_config.handoverCost,
+                               std::span(m_hindsight).subspan(size_t{kNetworks} * group));
             }
         }
     }
 
     const Config& m_config;
     Tally& m_tally;
+    bool m_taught;
     Users m_users;
     Groups m_groups;
     int64_t m_second = 0;
     int m_turn = 0;
     std::array<double, size_t{kGroups} * kSituationSize> m_decided{};
+    std::array<double, size_t{kGroups} * kNetworks> m_hindsight{};
 };
 
+std::vector<Preset> Presets() {
+    const Preset paper{"paper",
+                       "The study's 100 vehicles, for 120 places",
+                       {{"road", "crossroads"},
+                        {"vehicles", 100},
+                        {"road_length_m", 800},
+                        {"speed_min_mps", 15 / 3.6},
+                        {"speed_max_mps", 70 / 3.6}}};
+    Preset busy{"busy", "New vehicles in each episode, with 30% more traffic", paper.values};
+    busy.values.insert({{"population", -1}, {"traffic_scale", 1.3}});
+    return {paper, busy};
+}
+
 const bool kRegistered = Register<NetworkSelection>(
-    "network-selection", "Vehicles at a crossroads choose among LTE, two WLANs and 5G",
-    {{"paper",
-      "The study's 100 vehicles, for 120 places",
-      {{"road", "crossroads"},
-       {"vehicles", 100},
-       {"road_length_m", 800},
-       {"speed_min_mps", 15 / 3.6},
-       {"speed_max_mps", 70 / 3.6}}}});
+    "network-selection", "Vehicles at a crossroads choose among LTE, two WLANs and 5G", Presets());
 
 }  // namespace
 }  // namespace v2xgym

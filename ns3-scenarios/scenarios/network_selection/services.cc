@@ -8,25 +8,13 @@
 namespace v2xgym {
 namespace {
 
-struct Service {
-    double bitsPerSecond;
-    int packetBytes;
-    std::array<bool, 2> directions;  ///< up, down
-    int burst;                       ///< if over 1, so many packets come at once, at random times
-};
-
-constexpr std::array<Service, kClasses> kServices{{{64e3, 160, {true, true}, 1},
-                                                   {2.5e6, 1200, {false, true}, 1},
-                                                   {600e3, 800, {false, true}, 10},
-                                                   {600e3, 1400, {true, false}, 1}}};
-
 /// A packet that has not arrived after this counts as lost.
 constexpr int64_t kLifetimeNs = 2 * kSecondNs;
 constexpr int64_t kPathUpdate = -1;
 constexpr int kPathUpdateBytes = 60;
 constexpr int64_t kPathUpdatePeriodNs = 20'000'000;
 
-double MeanGapSeconds(const Service& service, double load) {
+double MeanGapSeconds(const TrafficClass& service, double load) {
     return 8.0 * service.packetBytes * service.burst / (service.bitsPerSecond * load);
 }
 
@@ -82,7 +70,7 @@ void Services::Move() {
     m_access->Move();
     for (int vehicle = 0; vehicle < m_mobility.Count(); ++vehicle) {
         User& user = m_users[vehicle];
-        const Service& service = kServices.at(user.trafficClass);
+        const TrafficClass& service = kTraffic.at(user.trafficClass);
 
         m_present[vehicle] = m_mobility.Vehicles()[vehicle].Present();
         for (const Direction direction : {kUp, kDown}) {
@@ -124,7 +112,7 @@ void Services::Emit(int vehicle, Direction direction) {
         user.emitting[direction] = false;
         return;
     }
-    const Service& service = kServices.at(user.trafficClass);
+    const TrafficClass& service = kTraffic.at(user.trafficClass);
     const int network = direction == kUp ? m_access->SiteOf(vehicle) : user.serverPath;
     for (int packet = 0; packet < service.burst; ++packet) {
         const Message message{vehicle,         direction, service.packetBytes,

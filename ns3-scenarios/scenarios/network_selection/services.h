@@ -10,11 +10,9 @@
 #include "core/random.h"
 #include "radio/access/access.h"
 #include "radio/access/qos.h"
+#include "scenarios/network_selection/classes.h"
 
 namespace v2xgym {
-
-/// Conversational, streaming, interactive and background.
-constexpr int kClasses = 4;
 
 /// A vehicle breaks with its old network before it joins the new one. It then tells the server,
 /// through the new one and until the server has heard; downlink packets are lost until then.

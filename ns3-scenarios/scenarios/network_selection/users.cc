@@ -18,7 +18,7 @@ Users::Config::Config(Settings& settings, Interface& interface)
     }
 }
 
-Users::Users(const Config& config, const Episode& episode)
+Users::Users(const Config& config, const Episode& episode, bool wantsAirtime)
     : m_config(config),
       m_random(episode.seed, "networks"),
       m_mobility(config.road.Build(config.PopulationSeed(episode.seed))),
@@ -32,15 +32,19 @@ Users::Users(const Config& config, const Episode& episode)
         m_services = std::make_unique<Services>(config.services, config.networks.plan, *m_mobility,
                                                 m_classes, episode);
     }
+    if (wantsAirtime) {
+        m_airtime = std::make_unique<Airtime>(config.networks.plan, *m_mobility,
+                                              config.services.load, episode.seed);
+    }
 }
 
 bool Users::Choose(int vehicle, int network) {
     const bool changed = std::exchange(m_choices[vehicle], network) != network;
-    Link(vehicle);
+    Link(vehicle, true);
     return changed;
 }
 
-void Users::Link(int vehicle) {
+void Users::Link(int vehicle, bool atItsTurn) {
     const int choice = m_choices[vehicle];
     const bool covered =
         m_config.networks.plan.sites[choice].Covers(m_mobility->Vehicles()[vehicle]);
@@ -54,6 +58,9 @@ void Users::Link(int vehicle) {
     }
     if (m_services) {
         m_services->Switch(vehicle, link);
+    }
+    if (m_airtime && (atItsTurn || link != left)) {
+        m_airtime->Book(vehicle, m_classes[vehicle], link);
     }
 }
 
@@ -74,7 +81,7 @@ void Users::Move() {
         }
     }
     for (int vehicle = 0; vehicle < m_mobility->Count(); ++vehicle) {
-        Link(vehicle);
+        Link(vehicle, false);
     }
 }
 

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "scenarios/network_selection/airtime.h"
 #include "scenarios/network_selection/networks.h"
 #include "scenarios/network_selection/services.h"
 
@@ -27,17 +28,26 @@ class Users {
         Services::Config services;
     };
 
-    Users(const Config& config, const Episode& episode);
+    /// Airtime is kept only if it is wanted.
+    Users(const Config& config, const Episode& episode, bool wantsAirtime);
 
     /// Puts the vehicle on a network, in range or not. Returns whether that is a change.
     bool Choose(int vehicle, int network);
 
     [[nodiscard]] const Mobility& GetMobility() const { return *m_mobility; }
+    [[nodiscard]] const Networks& GetNetworks() const { return m_config.networks; }
+    [[nodiscard]] const Airtime& GetAirtime() const { return *m_airtime; }
     [[nodiscard]] int ClassOf(int vehicle) const { return m_classes[vehicle]; }
     [[nodiscard]] int ChoiceOf(int vehicle) const { return m_choices[vehicle]; }
     /// Its choice; kNoSite while that is out of range.
     [[nodiscard]] int LinkOf(int vehicle) const { return m_links[vehicle]; }
     [[nodiscard]] int CountOn(int network) const { return m_counts.at(network); }
+    [[nodiscard]] int OthersOn(int network, int vehicle) const {
+        return CountOn(network) - (LinkOf(vehicle) == network ? 1 : 0);
+    }
+    [[nodiscard]] double SignalDbm(int network, int vehicle) const {
+        return GetNetworks().SignalDbm(network, m_mobility->Vehicles()[vehicle]);
+    }
     [[nodiscard]] const Attributes& Announced(int network) const { return m_announced.at(network); }
     /// None at `ideal`.
     [[nodiscard]] Services* GetServices() const { return m_services.get(); }
@@ -46,7 +56,8 @@ class Users {
     void Move();
 
   private:
-    void Link(int vehicle);
+    /// A network learns of a user's need when it joins, and at its turn.
+    void Link(int vehicle, bool atItsTurn);
 
     const Config& m_config;
     Random m_random;
@@ -57,6 +68,7 @@ class Users {
     std::array<int, kNetworks> m_counts{};
     std::array<Attributes, kNetworks> m_announced{};
     std::unique_ptr<Services> m_services;
+    std::unique_ptr<Airtime> m_airtime;
 };
 
 }  // namespace v2xgym

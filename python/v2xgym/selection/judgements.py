@@ -5,21 +5,20 @@ A matrix compares bandwidth, delay, jitter, loss and cost. A judgement is a tria
 """
 
 import os
-import tomllib
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from v2xgym.errors import SettingError
+from v2xgym.paths import read_toml
 
 Floats = NDArray[np.float64]
 
 CLASSES = ("conversational", "streaming", "interactive", "background")
 CRITERIA = ("bandwidth", "delay", "jitter", "loss", "cost")
 SHAPE = (len(CLASSES), len(CRITERIA), len(CRITERIA), 3)
-MAX_FILE_BYTES = 1 << 20
+
 MAX_INCONSISTENCY = 0.1
 
 _RANDOM_INDEX = 1.12  # Saaty's, for five criteria
@@ -57,12 +56,8 @@ def inconsistency(matrix: Floats) -> float:
 
 def load_judgements(path: str | os.PathLike[str]) -> Floats:
     """Reads a TOML file with a matrix for each class that is to differ from the usual."""
+    given = read_toml(path, 'Put fractions in quotes, as "1/3".')
     try:
-        with Path(path).expanduser().open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-        if len(content) > MAX_FILE_BYTES:
-            raise ValueError("it is over 1 MiB")
-        given = tomllib.loads(content.decode("utf-8-sig"))
         if not given:
             raise ValueError(f"it has no matrix for any of {', '.join(CLASSES)}")
         judgements = usual_judgements()
@@ -70,13 +65,7 @@ def load_judgements(path: str | os.PathLike[str]) -> Floats:
             if name.lower() not in CLASSES:
                 raise ValueError(f"{name!r} is none of {', '.join(CLASSES)}")
             judgements[CLASSES.index(name.lower())] = _matrix(name, rows)
-    except tomllib.TOMLDecodeError as error:
-        raise SettingError(
-            f'The judgements in {path} are not TOML: {error}. Put fractions in quotes, as "1/3".'
-        ) from error
-    except UnicodeDecodeError as error:
-        raise SettingError(f"The judgements in {path} must be saved as UTF-8.") from error
-    except (OSError, TypeError, ValueError, RecursionError) as error:
+    except ValueError as error:
         raise SettingError(f"Cannot use the judgements in {path}: {error}.") from error
     return judgements
 

@@ -54,7 +54,9 @@ def _turns_without_radio(observations: Observations) -> Costs:
 
 
 TEACHERS: dict[str, Teacher] = {
-    "hindsight": Teacher(("sidelink", "channel-allocation"), _hindsight, ("hindsight",), True),
+    "hindsight": Teacher(
+        ("sidelink", "channel-allocation", "network-selection"), _hindsight, ("hindsight",), True
+    ),
     "steady-hindsight": Teacher(("sidelink",), _steady_hindsight, ("hindsight",), True),
     "hindsight-or-turns": Teacher(
         ("channel-allocation",), _hindsight, ("hindsight",), True, _turns_without_radio

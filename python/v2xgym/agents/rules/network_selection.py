@@ -1,14 +1,17 @@
 """Rules for which network a vehicle uses.
 
-The groups of a turn decide one after another, and each sees the moves of those before it.
+In a best response, the groups of a turn decide one after another, and each sees the moves of those
+before it.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from v2xgym.agents.policy import Actions, Actor, Policy
+from v2xgym.agents.policy import Actions, Actor, Observations, Policy, always
+from v2xgym.agents.rules.options import by_odds, columns
 from v2xgym.bridge.interface import Interface
 from v2xgym.selection.judgements import Floats
 from v2xgym.selection.utility import NETWORKS, Situation, Utility
@@ -16,6 +19,7 @@ from v2xgym.selection.utility import NETWORKS, Situation, Utility
 Merit = Callable[[Utility, Situation], Floats]
 
 _MCAS_MARGIN = 0.07
+_STEADY_MARGIN = 0.1
 _EACH = np.eye(len(NETWORKS))
 
 
@@ -60,14 +64,56 @@ def _mcas(utility: Utility, situation: Situation) -> Floats:
     return utility.score(situation, utility.corrected(situation))
 
 
-def _all_5g(interface: Interface, seeds: Sequence[int]) -> Actor:
-    actions = np.full((len(seeds), interface.agents), NETWORKS.index("5g"))
-    return lambda observations, info: actions
+class Seen(NamedTuple):
+    """observation=options, as [..., network]. A need is ten times a share of the airtime."""
+
+    prior: Observations
+    own: Observations
+    closed: Observations
+    taken: Observations
+    load_up: Observations
+    need_up: Observations
+    later_up: Observations
+    load_down: Observations
+    need_down: Observations
+    later_down: Observations
+
+    @classmethod
+    def read(cls, observations: Observations) -> Self:
+        return cls(*columns(observations, 0, cls._fields))
+
+
+def least_congested(price: float = 0.005, knee: float = 0.9, span: float = 0.08) -> Policy:
+    """Moves if that saves over `price` of congestion, which sets in around a load of `knee`."""
+
+    def added(load: Observations, *needs: Observations) -> Observations:
+        before, *after = (np.logaddexp(0, (load + n / 10 - knee) / span) for n in (0, *needs))
+        congestion: Observations = span * (np.mean(after, axis=0) - before)
+        return congestion
+
+    def odds(observations: Observations) -> Observations:
+        seen = Seen.read(observations)
+        costs = price * (1 - seen.own) + seen.closed
+        costs += added(seen.load_up, seen.need_up, seen.later_up)
+        costs += added(seen.load_down, seen.need_down, seen.later_down)
+        chosen: Observations = _EACH[np.where(seen.prior > 0, costs, np.inf).argmin(axis=-1)]
+        return chosen
+
+    return by_odds(
+        odds, "The network whose airtime it would congest least, if that is worth a move"
+    )
 
 
 POLICIES = {
-    "all-5g": Policy(_all_5g, "Every vehicle on 5G", observes=False),
+    "all-5g": Policy(always(NETWORKS.index("5g")), "Every vehicle on 5G", observes=False),
     "least-loaded": best_response(_emptiness, "The network in range that would be least full"),
     "greedy": best_response(Utility.__call__, "The network of highest utility"),
     "mcas": best_response(_mcas, "The best AHP score, if it is a gain of over 7%", _MCAS_MARGIN),
+    "steady-greedy": replace(
+        best_response(
+            Utility.__call__, "The highest utility, if it is a gain of over 10%", _STEADY_MARGIN
+        ),
+        baseline=False,
+    ),
+    "least-congested": least_congested(),
 }

@@ -1,0 +1,93 @@
+"""Measures the shipped network-selection policy for docs/beyond/network-selection.md.
+
+Usage: python benchmarks/beyond_selection.py [tune] [fast] [full]
+They take about 6, 4 and 20 minutes on one core. The first two need the sumo extra.
+"""
+
+import tempfile
+from pathlib import Path
+
+from beyond_common import paired, run, run_parts, sumo_grid
+
+from v2xgym.agents.rules.network_selection import best_response
+from v2xgym.selection.utility import Utility
+from v2xgym.studies.rollout import evaluate
+from v2xgym.studies.setup import Setup
+
+NAME = "network-selection"
+TUNING_SEEDS = range(100, 106)
+MARGINS = (0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.6)
+GRID = {"capacity_lte": 60, "capacity_wlan1": 30, "capacity_wlan2": 30, "capacity_5g": 60}
+ROADS = {
+    "100 vehicles": ({}, 0.1),
+    "100, with 1.3 times the traffic": ({"traffic_scale": 1.3}, 0.4),
+    "60, with twice the traffic": ({"vehicles": 60, "traffic_scale": 2}, 0.4),
+    "SUMO grid, 150 with half the traffic": (GRID | {"trace": None, "traffic_scale": 0.5}, 0.1),
+}
+"""The settings, and the margin at which `tune` finds that greedy loses the fewest packets."""
+
+
+def roads():
+    with tempfile.TemporaryDirectory() as folder:
+        for title, (settings, margin) in ROADS.items():
+            trace = {"trace": str(sumo_grid(Path(folder)))} if "trace" in settings else {}
+            yield title, settings | trace | {"population": -1}, margin
+
+
+def greedy(margin):
+    return best_response(Utility.__call__, margin=margin)
+
+
+def tune():
+    for title, settings, _ in roads():
+        setup = Setup(NAME, settings | {"duration_s": 30})
+        losses = {
+            margin: evaluate(setup, greedy(margin), TUNING_SEEDS).metrics["loss_rate"]
+            for margin in MARGINS
+        }
+        print(title, *(f"{margin}: {loss:.2%}" for margin, loss in losses.items()), sep="; ")
+
+
+def compare(title, episodes, margin, **settings):
+    policies = {name: name for name in ("pretrained", "least-congested")}
+    policies[f"greedy, margin {margin}"] = greedy(margin)
+    found = {name: run(NAME, policy, episodes, **settings) for name, policy in policies.items()}
+    print(f"\n{title}, {settings['phy']}, {episodes} episodes")
+    for name, each in found.items():
+        figures = {
+            "loss %": lambda m: 100 * m("loss_rate"),
+            "delay": lambda m: m("delay_ms"),
+            "median": lambda m: m("median_delay_ms"),
+            "jitter": lambda m: m("jitter_ms"),
+            "throughput": lambda m: m("throughput_mbps"),
+            "handovers %": lambda m: 100 * m("handover_rate"),
+            "unserved %": lambda m: 100 * m("unserved_share"),
+            "utility": lambda m: m("mean_utility"),
+        }
+        print(f"{name}:", "; ".join(f"{key} {paired(f, each)}" for key, f in figures.items()))
+        if name != "pretrained":
+            both = found["pretrained"], each
+            print(
+                "  pretrained less it: loss",
+                paired(lambda a, b: 100 * (a("loss_rate") - b("loss_rate")), *both),
+                "points, delay",
+                paired(lambda a, b: a("delay_ms") - b("delay_ms"), *both),
+                "ms; handovers over its",
+                paired(lambda a, b: a("handover_rate") / max(b("handover_rate"), 1e-9), *both),
+            )
+
+
+def fast():
+    for title, settings, margin in roads():
+        compare(title, 16, margin, phy="fast", **settings)
+    title, settings, margin = next(roads())
+    compare(f"{title}, without warm-up", 16, margin, phy="fast", warmup_steps=0, **settings)
+
+
+def full():
+    title, settings, margin = next(roads())
+    compare(title, 6, margin, phy="full", duration_s=13, **settings)
+
+
+if __name__ == "__main__":
+    run_parts(tune, fast, full)

@@ -1,0 +1,152 @@
+#include "scenarios/network_selection/airtime.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "radio/access/events.h"
+#include "radio/access/wifi/format.h"
+
+namespace v2xgym {
+namespace {
+
+/// The need of a vehicle whose link carries too little, or nothing.
+constexpr double kMostShare = 1;
+/// In a busy cell, a user's packets gather for about 20 ms and share a grant.
+constexpr double kMostGrantsPerSecond = 50;
+/// Queues start to grow at about this load, over about this span.
+constexpr double kCongestedLoad = 1;
+constexpr double kOnsetSpan = 0.05;
+
+/// Next to nothing on a quiet network, and the excess on an overloaded one.
+double Congestion(double load) {
+    const double excess = (load - kCongestedLoad) / kOnsetSpan;
+    return kOnsetSpan * (std::max(excess, 0.0) + std::log1p(std::exp(-std::abs(excess))));
+}
+
+/// A frame takes as long as a full one, less the bytes that it lacks.
+double WlanShare(const WifiFormat& format, double snrDb, int packetBytes, double packetsPerSecond) {
+    const int rate = WifiFormat::RateFor(snrDb);
+    const int64_t savedNs =
+        format.DataNs(rate, kMaxPayloadBytes) - format.DataNs(rate, packetBytes);
+    return packetsPerSecond *
+           ((8.0 * kMaxPayloadBytes / format.LoneRate(snrDb)) - ToSeconds(savedNs));
+}
+
+/// Where a grant is the whole band, as in LTE's downlink, even a small packet takes a slot.
+double CellShare(const CellFormat& format, Direction direction, double rate,
+                 const TrafficClass& traffic, double packetsPerSecond) {
+    const double share = packetsPerSecond * 8 * (traffic.packetBytes + kUdpIpBytes) / rate;
+    const bool wholeSlots = format.links.at(direction).grant == CellFormat::Grant::kWholeBand;
+    const double grants = std::min(packetsPerSecond / traffic.burst, kMostGrantsPerSecond);
+    return std::max(share, wholeSlots ? grants * ToSeconds(format.slotNs) : 0);
+}
+
+Vehicle Ahead(Vehicle vehicle, double seconds) {
+    vehicle.x += vehicle.vx * seconds;
+    vehicle.y += vehicle.vy * seconds;
+    return vehicle;
+}
+
+}  // namespace
+
+Airtime::Airtime(const AccessPlan& plan, const Mobility& mobility, double trafficScale,
+                 uint64_t seed)
+    : m_plan(plan),
+      m_mobility(mobility),
+      m_trafficScale(trafficScale),
+      m_seed(seed),
+      m_bookings(mobility.Count()) {}
+
+void Airtime::Book(int vehicle, int trafficClass, int network) {
+    Booking& booking = m_bookings[vehicle];
+    if (booking.network != kNoSite) {
+        Add(m_loads.at(booking.network), booking.course, -1);
+    }
+    booking.network = network;
+    if (network != kNoSite) {
+        booking.course = CourseOf(vehicle, trafficClass, network);
+        Add(m_loads.at(network), booking.course, 1);
+    }
+}
+
+Shares Airtime::Expected(int vehicle, int trafficClass, int network, double seconds) const {
+    const Vehicle& here = m_mobility.Vehicles()[vehicle];
+    const Vehicle there = Ahead(here, seconds);
+    const Radio& radio = m_plan.RadioAt(network);
+    const double lossDb =
+        radio.PathLossDb(m_plan.sites[network].DistanceTo(there), radio.siteHeight);
+    return Need(trafficClass, network, there,
+                m_plan.ExtraGainDb(m_seed, network, here.x, here.y) - lossDb);
+}
+
+Shares Airtime::Others(int vehicle, int network) const {
+    return OthersCourse(vehicle, network).front();
+}
+
+double Airtime::Foresee(int vehicle, int trafficClass, int network) const {
+    const Course own = CourseOf(vehicle, trafficClass, network);
+    const Course others = OthersCourse(vehicle, network);
+    double added = 0;
+    for (size_t time = 0; time < own.size(); ++time) {
+        for (const Direction direction : {kUp, kDown}) {
+            const double load = others.at(time)[direction];
+            added += Congestion(load + own.at(time)[direction]) - Congestion(load);
+        }
+    }
+    return added / static_cast<double>(own.size());
+}
+
+Shares Airtime::Need(int trafficClass, int network, const Vehicle& place, double gainDb) const {
+    const TrafficClass& traffic = kTraffic.at(trafficClass);
+    const Site& site = m_plan.sites[network];
+    const bool cellular = m_plan.RadioAt(network).cellular;
+    const double packets = m_trafficScale * traffic.PacketsPerSecond();
+    Shares shares{};
+    for (const Direction direction : {kUp, kDown}) {
+        if (!traffic.directions[direction]) {
+            continue;
+        }
+        const double rate = site.Covers(place) ? m_plan.LoneRate(network, direction, gainDb) : 0;
+        double share = kMostShare;
+        if (rate > 0) {
+            share = cellular
+                        ? CellShare(m_plan.FormatAt(network), direction, rate, traffic, packets)
+                        : WlanShare(WifiFormatOf(site.technology),
+                                    m_plan.SnrDb(network, gainDb)[direction], traffic.packetBytes,
+                                    packets);
+        }
+        double& sum = shares[cellular ? direction : kDown];
+        sum = std::min(kMostShare, sum + share);
+    }
+    return shares;
+}
+
+Airtime::Course Airtime::CourseOf(int vehicle, int trafficClass, int network) const {
+    const Surface& surface = m_mobility.GetSurface();
+    Course course{};
+    std::ranges::transform(kAheadSeconds, course.begin(), [&](double seconds) {
+        Vehicle place = Ahead(m_mobility.Vehicles()[vehicle], seconds);
+        place.x = Wrapped(place.x, surface.width);
+        place.y = Wrapped(place.y, surface.height);
+        return Need(trafficClass, network, place, m_plan.GainDb(m_seed, network, place));
+    });
+    return course;
+}
+
+Airtime::Course Airtime::OthersCourse(int vehicle, int network) const {
+    Course others = m_loads.at(network);
+    if (const Booking& booking = m_bookings[vehicle]; booking.network == network) {
+        Add(others, booking.course, -1);
+    }
+    return others;
+}
+
+void Airtime::Add(Course& sum, const Course& course, double sign) {
+    for (size_t time = 0; time < sum.size(); ++time) {
+        for (const Direction direction : {kUp, kDown}) {
+            sum.at(time)[direction] += sign * course.at(time)[direction];
+        }
+    }
+}
+
+}  // namespace v2xgym
