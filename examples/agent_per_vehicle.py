@@ -1,10 +1,8 @@
 """Each vehicle keeps a resource until it is punished, through PettingZoo's parallel API."""
 
-from contextlib import closing
-
 import v2xgym
 
-with closing(v2xgym.parallel_env("sidelink", episode_steps=200)) as env:
+with v2xgym.parallel_env("sidelink", episode_steps=200) as env:
     observations, infos = env.reset(seed=1)
     for index, agent in enumerate(env.possible_agents):
         env.action_space(agent).seed(index)

@@ -1,10 +1,8 @@
 """64 worlds on two workers, through Gymnasium's vector API."""
 
-from contextlib import closing
-
 import v2xgym
 
-with closing(v2xgym.make_vec("sidelink", num_envs=64, workers=2, episode_steps=100)) as envs:
+with v2xgym.make_vec("sidelink", num_envs=64, workers=2, episode_steps=100) as envs:
     observations, info = envs.reset(seed=0)  # world i gets the seed i
     envs.action_space.seed(0)
     while "metrics" not in info:

@@ -4,6 +4,9 @@ import sys
 
 import v2xgym
 
+if len(sys.argv) < 2:
+    sys.exit(__doc__)
+
 with v2xgym.attach(command=sys.argv[1:]) as env:
     observation, info = env.reset(seed=7)
     total, terminated, truncated = 0.0, False, False

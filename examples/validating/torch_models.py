@@ -3,8 +3,6 @@
 As a script it writes torch_per_agent.onnx, torch_joint.onnx and each one's weights as safetensors.
 """
 
-import contextlib
-
 import torch
 from safetensors.torch import save_file
 from to_onnx import save_onnx
@@ -28,8 +26,7 @@ def joint():
 
 def train(model):
     optimiser = torch.optim.Adam(model.parameters(), lr=0.01)
-    envs = v2xgym.make_vec("channel-allocation", num_envs=64, episode_steps=20)
-    with contextlib.closing(envs):
+    with v2xgym.make_vec("channel-allocation", num_envs=64, episode_steps=20) as envs:
         observations, _ = envs.reset(seed=1000)
         for _ in range(300):
             choice = torch.distributions.Categorical(logits=model(torch.from_numpy(observations)))

@@ -1,20 +1,40 @@
-"""Runs the commands of the pages on validating and on sweeps, in copies of their examples."""
+"""Parses every documented command, and runs those on validating and sweeps in their examples."""
 
 import os
 import re
 import runpy
+import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import typer
+
+from v2xgym.cli.app import app
 
 ROOT = Path(__file__).parents[2]
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def test_every_documented_command_is_well_formed():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
+    script = "".join(block for page in pages for block in blocks(page, "sh")).replace("\\\n", "")
+    lines = re.findall(r"(?m)^v2xgym (.*)", script)
+    assert len(lines) > 20
+    commands = typer.main.get_group(app).commands
+    for name, *words in (shlex.split(line, comments=True) for line in lines):
+        commands[name].make_context(name, words)
+
+
+def test_the_readmes_python():
+    names = {}
+    exec(*blocks(ROOT / "README.md", "python"), names)
+    assert len(names["observation"]) == 40
 
 
 def test_validating(v2xgym):

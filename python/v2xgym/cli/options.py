@@ -47,6 +47,12 @@ Episodes = Annotated[
 Out = Annotated[
     Path | None, typer.Option("--out", metavar="DIR", help="A new or empty folder for the results.")
 ]
+Device = Annotated[
+    str, typer.Option("--device", metavar="NAME", help="Where networks learn: cpu, cuda, cuda:1.")
+]
+TensorBoard = Annotated[
+    bool, typer.Option("--tensorboard", help="Also log the learning curves for TensorBoard.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of tables.")]
 
 

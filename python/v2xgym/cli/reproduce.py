@@ -8,7 +8,6 @@ import typer
 from v2xgym.bridge.settings import require_known
 from v2xgym.cli import options, resuming
 from v2xgym.cli.output import explain, note, print_json, print_table, progress_bars, say
-from v2xgym.cli.train import Device, TensorBoard
 from v2xgym.errors import SettingError
 from v2xgym.studies.folders import claim_folder
 from v2xgym.studies.reproduction import BUDGETS, MAX_SEED, NAMES
@@ -33,8 +32,8 @@ def reproduce(
         Path | None,
         typer.Option(metavar="DIR", help="Go on with a study, or draw a finished one again."),
     ] = None,
-    device: Device = "cpu",
-    tensorboard: TensorBoard = False,
+    device: options.Device = "cpu",
+    tensorboard: options.TensorBoard = False,
     json: options.Json = False,
 ) -> None:
     """Redo a published study, and judge each of its claims."""

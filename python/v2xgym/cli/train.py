@@ -19,13 +19,6 @@ from v2xgym.studies.setup import Setup
 
 DEFAULT_AGENT = "lstm-d3qn"
 
-Device = Annotated[
-    str, typer.Option("--device", metavar="NAME", help="Where networks learn: cpu, cuda, cuda:1.")
-]
-TensorBoard = Annotated[
-    bool, typer.Option("--tensorboard", help="Also log the learning curves for TensorBoard.")
-]
-
 
 def train(
     scenario: Annotated[str | None, typer.Argument(help="A scenario; see `v2xgym list`.")] = None,
@@ -46,8 +39,8 @@ def train(
     resume: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Go on with an interrupted run.")
     ] = None,
-    device: Device = "cpu",
-    tensorboard: TensorBoard = False,
+    device: options.Device = "cpu",
+    tensorboard: options.TensorBoard = False,
     listen: Annotated[
         str | None,
         typer.Option(

@@ -31,12 +31,12 @@ def validate(
     ] = None,
     phys: Annotated[
         list[str] | None,
-        typer.Option("--phy", metavar="PHY", help="A fidelity. Repeatable.  [default: fast, full]"),
+        typer.Option("--phy", metavar="PHY,...", help="The fidelities.  [default: fast,full]"),
     ] = None,
     baselines: Annotated[
         list[str] | None,
         typer.Option(
-            "--baseline", metavar="RULE", help="A rule to replace the usual baselines. Repeatable."
+            "--baseline", metavar="RULE,...", help="Rules in place of the usual baselines."
         ),
     ] = None,
     densities: Annotated[
