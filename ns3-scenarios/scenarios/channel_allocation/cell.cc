@@ -39,7 +39,7 @@ CellConfig::CellConfig(Settings& settings)
     }
 }
 
-Cell::Cell(const CellConfig& config, uint64_t seed)
+CellMobility::CellMobility(const CellConfig& config, uint64_t seed)
     : Mobility(config.trace.Empty() ? Surface{} : config.trace.GetSurface(),
                config.BaseStation() + 1),
       m_config(config),
@@ -62,7 +62,7 @@ Cell::Cell(const CellConfig& config, uint64_t seed)
     MoveTo(0);
 }
 
-Vehicle Cell::Drawn(Random& random) const {
+Vehicle CellMobility::Drawn(Random& random) const {
     const double speed = random.Uniform(10, 15);
     const Offset velocity = InRandomDirection(speed, random);
     return {.x = random.Uniform(0, m_area.x),
@@ -71,7 +71,7 @@ Vehicle Cell::Drawn(Random& random) const {
             .vy = velocity.y};
 }
 
-void Cell::MoveTo(double seconds) {
+void CellMobility::MoveTo(double seconds) {
     for (size_t id = 0; const Vehicle& start : m_starts) {
         m_vehicles[id].x = Wrapped(start.x + (start.vx * seconds), std::max(1.0, m_area.x));
         m_vehicles[id].y = Wrapped(start.y + (start.vy * seconds), std::max(1.0, m_area.y));

@@ -34,9 +34,9 @@ struct CellConfig {
 
 /// Vehicles drive straight on, wrapping at the edges of an area with the base station in its
 /// middle. Each receiver keeps its offset from its sender.
-class Cell : public Mobility {
+class CellMobility : public Mobility {
   public:
-    Cell(const CellConfig& config, uint64_t seed);
+    CellMobility(const CellConfig& config, uint64_t seed);
     void MoveTo(double seconds) final;
 
   private:

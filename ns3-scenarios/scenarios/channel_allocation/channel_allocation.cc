@@ -9,35 +9,19 @@
 
 #include "core/errors.h"
 #include "core/registry.h"
-#include "radio/medium/estimates.h"
-#include "radio/medium/medium.h"
 #include "radio/medium/packet_log.h"
-#include "scenarios/channel_allocation/cell.h"
-#include "scenarios/channel_allocation/fairness.h"
+#include "scenarios/channel_allocation/config.h"
 #include "scenarios/channel_allocation/hindsight.h"
 #include "scenarios/channel_allocation/link_view.h"
 
 namespace v2xgym {
 namespace {
 
-enum class View : uint8_t { kPaper, kOptions };
+using View = AllocationConfig::View;
 
 /// Mean gains are what a radio filters over many slots, and are renewed this seldom.
 constexpr int kSlotsForGains = 20;
 constexpr int kMostLinksTaught = 200;
-
-MediumConfig At(Fidelity fidelity, MediumConfig medium) {
-    medium.fidelity = fidelity;
-    if (fidelity == Fidelity::kIdeal) {
-        medium.propagation.cutoff = kMaxCutoff;  // distance plays no part in the study's rule
-    }
-    return medium;
-}
-
-MediumConfig ReadMedium(Settings& settings, Fidelity fidelity, int channels) {
-    return At(fidelity, {fidelity, Propagation(settings, PathLoss::kUrban), Transceiver(settings),
-                         Band{.subchannels = channels}, IdealRule::kAlone});
-}
 
 /// Where in a reception `receiver` is; past the end if the signal did not get there.
 size_t LinkTo(const Reception& reception, int receiver) {
@@ -51,77 +35,7 @@ size_t LinkTo(const Reception& reception, int receiver) {
 
 class ChannelAllocation : public Scenario {
   public:
-    struct Config {
-        Config(Settings& settings, Interface& interface)
-            : cell(settings),
-              medium(ReadMedium(settings, interface.fidelity, cell.channels)),
-              idealMedium(At(Fidelity::kIdeal, medium)),
-              idealShare(settings.Real(
-                  "ideal_share", 0, {0, 1}, "",
-                  "Share of the episodes that run as at phy=ideal, to train for both")),
-              format(TransportFormat::Nr(
-                  medium.band, 1, medium.transceiver.mcs,
-                  settings.Integer("packet_bytes", 300, {1, 30'000}, "bytes", "Size of a packet"))),
-              choices(settings, cell, medium.transceiver.powerMw),
-              view(settings.Choice("observation", View::kPaper, {"paper", "options"},
-                                   "The study's, or a link's own history for each action")),
-              v2iReward(settings.Real("v2i_reward", 0, {0, 1000}, "",
-                                      "What an uplink's Mbit/s is worth, in V2V successes")),
-              fairShare(settings.Real(
-                  "fair_share", 0, {0, 1}, "packets/slot",
-                  "The throughput that hindsight wants for every link; 0 for the highest sum")),
-              sharedReward(settings.Flag("shared_reward", false,
-                                         "A success earns the slot's number of successes, not 1")),
-              collisionRate(interface.AddMetric({"collision_rate", "",
-                                                 "Share of the channels that two or more links use",
-                                                 Better::kLower})),
-              idleRate(interface.AddMetric({"idle_rate", "",
-                                            "Share of the channels that are unused or collide",
-                                            Better::kLower})),
-              successRate(interface.AddMetric(
-                  {"success_rate", "", "Successes for each channel", Better::kHigher})),
-              v2iRate(interface.AddMetric({"v2i_rate_mbps", "Mbit/s",
-                                           "Shannon rate of an uplink; none at phy=ideal",
-                                           Better::kHigher})),
-              fairness(interface, cell.links),
-              position(interface.AddMeasurement({"position",
-                                                 "m",
-                                                 "Each sender's x and y for the coming step",
-                                                 {choices.agents, 2}})),
-              resource(interface.AddMeasurement(
-                  {"resource", "", "Its last channel, from 0; -1 if silent", {choices.agents}})),
-              sinr(interface.AddMeasurement({"sinr",
-                                             "",
-                                             "Linear SINR at its receiver; 0 if not measured",
-                                             {choices.agents}})),
-              hindsight(interface.AddMeasurement(
-                  {"hindsight",
-                   "",
-                   "Roughly the reward that each action would have cost all agents; for training",
-                   {choices.agents, choices.actions}})),
-              packets(PacketLog::Declare(interface)) {
-            interface.agents = choices.agents;
-            interface.agentName = "link";
-            interface.observationSize =
-                view == View::kOptions ? LinkView::Size(choices) : (2 * cell.channels) + 2;
-            interface.actions = choices.actions;
-            interface.naturalSteps = cell.trace.Steps(medium.band.Seconds(1));
-        }
-
-        CellConfig cell;
-        MediumConfig medium;
-        MediumConfig idealMedium;
-        double idealShare;
-        TransportFormat format;
-        Choices choices;
-        View view;
-        double v2iReward;
-        double fairShare;
-        bool sharedReward;
-        MetricId collisionRate, idleRate, successRate, v2iRate;
-        FairnessMetrics fairness;
-        int position, resource, sinr, hindsight, packets;
-    };
+    using Config = AllocationConfig;
 
     ChannelAllocation(const Config& config, const Episode& episode)
         : m_config(config),
@@ -144,9 +58,10 @@ class ChannelAllocation : public Scenario {
         for (Turn& turn : std::span(m_turns).first(config.cell.links)) {
             turn.acknowledged = turn.channel != kNoChannel && m_users[turn.channel] == 1;
         }
-        const bool taught = episode.Wants(config.hindsight);
+        const bool taught = episode.Wants(config.hindsight) || episode.Wants(config.gains);
         if (taught && config.cell.links > kMostLinksTaught) {
-            throw SettingError(Text("hindsight is measured for at most ", kMostLinksTaught,
+            throw SettingError(Text("hindsight and gains are measured for at most ",
+                                    kMostLinksTaught,
                                     " links. Train with fewer; the policy fits any number."));
         }
         if (taught || (episode.observed && config.view == View::kOptions)) {
@@ -220,17 +135,12 @@ class ChannelAllocation : public Scenario {
     }
 
     void Measure(int measurement, std::span<double> values) override {
-        if (measurement == m_config.hindsight) {
+        if (measurement == m_config.hindsight || measurement == m_config.gains) {
             if (m_radio) {
-                const MediumConfig& medium = m_config.medium;
-                CellHindsight{m_config.cell,
-                              m_config.choices,
-                              *m_gains,
-                              medium.MakeDecoder().noiseMw,
-                              MedianSinr(m_config.format),
-                              m_config.v2iReward * medium.band.SubchannelHz() / 1e6,
-                              m_config.fairShare}
-                    .Write(m_turns, m_view->Throughputs(), values);
+                const CellHindsight hindsight(m_config, *m_gains);
+                measurement == m_config.gains
+                    ? hindsight.WriteGains(values)
+                    : hindsight.Write(m_turns, m_view->Throughputs(), values);
             }
             return;
         }
@@ -296,7 +206,7 @@ class ChannelAllocation : public Scenario {
 
     const Config& m_config;
     Tally& m_tally;
-    Cell m_cell;
+    CellMobility m_cell;
     bool m_radio;  ///< or else the study's rule decides
     std::unique_ptr<Medium> m_medium;
     std::unique_ptr<MeanGains> m_gains;
@@ -323,7 +233,6 @@ const bool kRegistered = Register<ChannelAllocation>(
        {"channels", 6},
        {"power_levels", 6},
        {"v2i_control", true},
-
        {"episode_steps", 1200}}}});
 
 }  // namespace

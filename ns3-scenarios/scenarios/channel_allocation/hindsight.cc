@@ -12,31 +12,21 @@ namespace {
 /// A success counts 1 for a link that is a tenth short of the fair share.
 constexpr double kUrgency = 10;
 
+}  // namespace
+
 /// One slot, as it was played.
-struct Slot {
+struct CellHindsight::Slot {
     const CellHindsight& world;
     std::span<const Turn> turns;
     std::span<const float> throughputs;
 
     [[nodiscard]] double Weight(int sender) const {
-        const bool even = world.choices.IsUplink(sender) || world.fairShare == 0;
-        return even ? 1 : kUrgency * (1 - (throughputs[sender] / world.fairShare));
-    }
-
-    [[nodiscard]] double Gain(int from, int to) const {
-        return world.gains.From(world.cell.VehicleOf(from))[world.cell.ListenerOf(to)];
+        const bool even = world.m_config.choices.IsUplink(sender) || world.m_config.fairShare == 0;
+        return even ? 1 : kUrgency * (1 - (throughputs[sender] / world.m_config.fairShare));
     }
 
     [[nodiscard]] double Received(int from, int to) const {
-        return world.choices.PowerMw(from, turns[from].action) * Gain(from, to);
-    }
-
-    [[nodiscard]] double Reward(int sender, double signal, double interference) const {
-        const double sinr = signal / (world.noiseMw + interference);
-        if (world.choices.IsUplink(sender)) {
-            return world.rewardPerBit * std::log2(1 + sinr);
-        }
-        return sinr > 0 ? 1 - LossChance(static_cast<float>(world.medianSinr / sinr)) : 0;
+        return world.m_config.choices.PowerMw(from, turns[from].action) * world.Gain(from, to);
     }
 
     /// What all gain if the agent sends with this power beside `senders`, which may include it.
@@ -48,27 +38,53 @@ struct Slot {
             }
             return sum;
         };
-        double added =
-            Weight(agent) * Reward(agent, power * Gain(agent, agent), interference(agent));
+        double added = Weight(agent) *
+                       world.Reward(agent, power * world.Gain(agent, agent), interference(agent));
         for (const int other : senders) {
             if (other != agent) {
                 const double signal = Received(other, other);
                 const double before = interference(other);
-                const double after = before + (power * Gain(agent, other));
+                const double after = before + (power * world.Gain(agent, other));
                 // To jam a link that is ahead is no merit.
                 added += std::max(0.0, Weight(other)) *
-                         (Reward(other, signal, after) - Reward(other, signal, before));
+                         (world.Reward(other, signal, after) - world.Reward(other, signal, before));
             }
         }
         return added;
     }
 };
 
-}  // namespace
+CellHindsight::CellHindsight(const AllocationConfig& config, const MeanGains& gains)
+    : m_config(config),
+      m_gains(gains),
+      m_noiseMw(config.medium.MakeDecoder().noiseMw),
+      m_medianSinr(MedianSinr(config.format)),
+      m_rewardPerBit(config.v2iReward * config.medium.band.SubchannelHz() / 1e6) {}
+
+double CellHindsight::Gain(int from, int to) const {
+    return m_gains.From(m_config.cell.VehicleOf(from))[m_config.cell.ListenerOf(to)];
+}
+
+double CellHindsight::Reward(int sender, double signal, double interference) const {
+    const double sinr = signal / (m_noiseMw + interference);
+    if (m_config.choices.IsUplink(sender)) {
+        return m_rewardPerBit * std::log2(1 + sinr);
+    }
+    return sinr > 0 ? 1 - LossChance(static_cast<float>(m_medianSinr / sinr)) : 0;
+}
+
+void CellHindsight::WriteGains(std::span<double> values) const {
+    const int senders = m_config.choices.Senders();
+    for (int place = 0; double& value : values) {
+        value = Gain(place / senders, place % senders) / m_noiseMw;
+        ++place;
+    }
+}
 
 void CellHindsight::Write(std::span<const Turn> turns, std::span<const float> throughputs,
                           std::span<double> costs) const {
-    std::vector<std::vector<int>> senders(cell.channels);
+    const Choices& choices = m_config.choices;
+    std::vector<std::vector<int>> senders(choices.channels);
     for (int sender = 0; const Turn& turn : turns) {
         if (turn.channel != kNoChannel) {
             senders[turn.channel].push_back(sender);

@@ -9,7 +9,7 @@
 namespace v2xgym {
 namespace {
 
-// docs/beyond/ defines these, and agents/rules/channel_allocation.py reads them by number.
+// docs/beyond/channel-allocation.md defines these, and the rules' `Seen` names them in this order.
 enum Context : uint8_t {
     kAcknowledged,
     kHeld,

@@ -1,0 +1,81 @@
+#include "scenarios/channel_allocation/config.h"
+
+#include "radio/medium/packet_log.h"
+#include "scenarios/channel_allocation/link_view.h"
+
+namespace v2xgym {
+namespace {
+
+MediumConfig At(Fidelity fidelity, MediumConfig medium) {
+    medium.fidelity = fidelity;
+    if (fidelity == Fidelity::kIdeal) {
+        medium.propagation.cutoff = kMaxCutoff;  // distance plays no part in the study's rule
+    }
+    return medium;
+}
+
+MediumConfig ReadMedium(Settings& settings, Fidelity fidelity, int channels) {
+    return At(fidelity, {fidelity, Propagation(settings, PathLoss::kUrban), Transceiver(settings),
+                         Band{.subchannels = channels}, IdealRule::kAlone});
+}
+
+}  // namespace
+
+AllocationConfig::AllocationConfig(Settings& settings, Interface& interface)
+    : cell(settings),
+      medium(ReadMedium(settings, interface.fidelity, cell.channels)),
+      idealMedium(At(Fidelity::kIdeal, medium)),
+      idealShare(
+          settings.Real("ideal_share", 0, {0, 1}, "",
+                        "Share of the episodes that run as at phy=ideal, to train for both")),
+      format(TransportFormat::Nr(
+          medium.band, 1, medium.transceiver.mcs,
+          settings.Integer("packet_bytes", 300, {1, 30'000}, "bytes", "Size of a packet"))),
+      choices(settings, cell, medium.transceiver.powerMw),
+      view(settings.Choice("observation", View::kPaper, {"paper", "options"},
+                           "The study's, or a link's own history for each action")),
+      v2iReward(settings.Real("v2i_reward", 0, {0, 1000}, "",
+                              "What an uplink's Mbit/s is worth, in V2V successes")),
+      fairShare(settings.Real(
+          "fair_share", 0, {0, 1}, "packets/slot",
+          "The throughput that hindsight wants for every link; 0 for the highest sum")),
+      sharedReward(settings.Flag("shared_reward", false,
+                                 "A success earns the slot's number of successes, not 1")),
+      collisionRate(interface.AddMetric({"collision_rate", "",
+                                         "Share of the channels that two or more links use",
+                                         Better::kLower})),
+      idleRate(interface.AddMetric(
+          {"idle_rate", "", "Share of the channels that are unused or collide", Better::kLower})),
+      successRate(
+          interface.AddMetric({"success_rate", "", "Successes for each channel", Better::kHigher})),
+      v2iRate(
+          interface.AddMetric({"v2i_rate_mbps", "Mbit/s",
+                               "Shannon rate of an uplink; none at phy=ideal", Better::kHigher})),
+      fairness(interface, cell.links),
+      position(interface.AddMeasurement(
+          {"position", "m", "Each sender's x and y for the coming step", {choices.agents, 2}})),
+      resource(interface.AddMeasurement(
+          {"resource", "", "Its last channel, from 0; -1 if silent", {choices.agents}})),
+      sinr(interface.AddMeasurement(
+          {"sinr", "", "Linear SINR at its receiver; 0 if not measured", {choices.agents}})),
+      hindsight(interface.AddMeasurement(
+          {"hindsight",
+           "",
+           "Roughly the reward that each action would have cost all agents; for training",
+           {choices.agents, choices.actions}})),
+      gains(interface.AddMeasurement({"gains",
+                                      "1/mW",
+                                      "Mean SNR from each link and uplink (rows) at the listener "
+                                      "of each; for central references",
+                                      {choices.Senders(), choices.Senders()}})),
+      packets(PacketLog::Declare(interface)) {
+    interface.agents = choices.agents;
+    interface.agentName = "link";
+    interface.observationSize =
+        view == View::kOptions ? LinkView::Size(choices) : (2 * cell.channels) + 2;
+    interface.actions = choices.actions;
+    interface.naturalSteps = cell.trace.Steps(medium.band.Seconds(1));
+    interface.cost.seconds = 7e-6 * choices.agents * choices.agents;
+}
+
+}  // namespace v2xgym

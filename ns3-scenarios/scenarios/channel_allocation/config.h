@@ -1,0 +1,34 @@
+// The scenario's settings, metrics and measurements.
+#pragma once
+
+#include <cstdint>
+
+#include "core/scenario.h"
+#include "radio/medium/medium.h"
+#include "scenarios/channel_allocation/cell.h"
+#include "scenarios/channel_allocation/choices.h"
+#include "scenarios/channel_allocation/fairness.h"
+
+namespace v2xgym {
+
+struct AllocationConfig {
+    enum class View : uint8_t { kPaper, kOptions };
+
+    AllocationConfig(Settings& settings, Interface& interface);
+
+    CellConfig cell;
+    MediumConfig medium;
+    MediumConfig idealMedium;
+    double idealShare;
+    TransportFormat format;
+    Choices choices;
+    View view;
+    double v2iReward;
+    double fairShare;
+    bool sharedReward;
+    MetricId collisionRate, idleRate, successRate, v2iRate;
+    FairnessMetrics fairness;
+    int position, resource, sinr, hindsight, gains, packets;
+};
+
+}  // namespace v2xgym
