@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import v2xgym
 from v2xgym.agents.rules import rules_for
+from v2xgym.agents.rules.offloading import Seen
 from v2xgym.agents.rules.offloading_optimum import Task, best_actions
 from v2xgym.studies.policies import find_candidate
 from v2xgym.studies.rollout import evaluate
@@ -189,13 +190,34 @@ def test_a_far_server_costs_its_hops_and_a_cached_content_is_not_uploaded(closin
     for (*_, upload, work), action, share in zip(
         info["instance"], (2, 2, 1), (1, 0.3, 1), strict=True
     ):
-        option, promised = observation.reshape(3, -1)[action], info["forecast"][action]
+        option = Seen(*(column[0, action] for column in Seen.read(observation)))
+        promised = info["forecast"][action]
         observation, _, _, _, info = env.step([action])
         relayed = promised - share * upload - work
-        assert option[6] == (share < 1)
-        assert option[7] == pytest.approx(max(0, relayed - 0.002), abs=1e-5)
+        assert option.seconds == pytest.approx(promised)
+        assert option.cached == (share < 1)
+        assert option.relay == pytest.approx(max(0, relayed - 0.002), abs=1e-5)
         assert (0.004 + share * 0.01 < relayed < 0.004 + share * 0.02) == (action == 2)
         assert info["finished"][0][3] == pytest.approx(promised)
+
+
+def test_options_foresee_a_shared_radio_and_a_queue_as_they_then_happen(closing):
+    burst = {"vehicles": 2, "units": 1, "road_length_m": 100, "tasks": 2, "duration_s": 0.01}
+    burst |= {"input_mbit": 30, "observation": "options", "measurements": ["finished"]}
+    env, delays = closing(v2xgym.make("offloading", transport="local", **burst)), []
+
+    def offer(observation):
+        return Seen(*(column[0, 1] for column in Seen.read(observation)))
+
+    for seed in range(12):
+        first = offer(env.reset(seed=seed)[0])
+        second = offer(env.step([1])[0])
+        took = [row[3] for row in sorted(env.step([1])[4]["finished"])]
+        delayed = first.seconds + second.uploads_delayed + second.tasks_delayed
+        assert took == pytest.approx([delayed, second.seconds], rel=0.06)
+        assert first.wait == first.uploads_delayed == first.tasks_delayed == 0
+        delays.append([second.wait, second.uploads_delayed, second.tasks_delayed])
+    assert (np.max(delays, axis=0) > 0.15).all()
 
 
 def test_weighing_the_others_and_the_shipped_policy_beat_greedy():

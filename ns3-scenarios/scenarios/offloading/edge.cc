@@ -82,7 +82,8 @@ Edge::Edge(const Config& config, const Episode& episode, Finished finished)
       m_idealUploads(config.roadside.Units()),
       m_servers(config.roadside.Units()),
       m_jobs(m_tasks.size()),
-      m_caches(config.roadside.Units(), config.roadside.cachePlaces, config.workload.contents) {
+      m_caches(config.roadside.Units(), config.roadside.cachePlaces, config.workload.contents),
+      m_outlook(config.roadside.Units()) {
     m_tasks.resize(std::min<size_t>(m_tasks.size(), episode.steps));
     if (config.fidelity != Fidelity::kIdeal) {
         m_transfers = std::make_unique<Transfers>(
@@ -114,7 +115,8 @@ Forecast Edge::Foresee(int index) const {
     forecast.local = forecast.processorBacklog + (task.gcycles / m_config.vehicleGhz);
     forecast.offers.resize(m_config.roadside.choices, {.seconds = forecast.local});
     if (task.unit != kNoSite) {
-        forecast.rate = m_transfers ? m_transfers->UploadRate(task.vehicle) : task.rate;
+        forecast.loneRate = m_transfers ? m_transfers->LoneRate(task.vehicle) : task.rate;
+        forecast.rate = forecast.loneRate / (m_transfers ? m_transfers->Sharing(task.vehicle) : 1);
         std::ranges::transform(m_config.roadside.nearest[task.unit], forecast.offers.begin(),
                                [&](int server) { return OfferOf(server, task, forecast); });
     }
@@ -131,13 +133,36 @@ Offer Edge::OfferOf(int server, const Task& task, const Forecast& forecast) cons
         cached ? 8 * std::ceil(task.bits / 8 * (1 - m_config.workload.contentShare)) : task.bits;
     const double relay = roadside.RelaySeconds(task.unit, server, bits);
     const double arrived = forecast.uplinkBacklog + (bits / forecast.rate) + relay;
+    const double served = std::max(arrived, ServerBacklog(server)) + ServerSeconds(task);
+    return {server, true, cached, bits, relay, Completion(served, task, server, forecast)};
+}
+
+double Edge::Completion(double served, const Task& task, int server,
+                        const Forecast& forecast) const {
+    const Roadside& roadside = m_config.roadside;
     const double wires = m_transfers ? 2 * ToSeconds(roadside.plan.backhaulNs) : 0;
-    double seconds = std::max(arrived, ServerBacklog(server)) + ServerSeconds(task) + wires +
-                     roadside.RelaySeconds(server, task.unit, 0);
+    const double seconds = served + wires + roadside.RelaySeconds(server, task.unit, 0);
     if (const double deadline = m_config.workload.deadline; deadline > 0 && seconds > deadline) {
-        seconds = forecast.local + std::max(0.0, deadline - forecast.processorBacklog);
+        return forecast.local + std::max(0.0, deadline - forecast.processorBacklog);
     }
-    return {server, true, cached, bits, relay, seconds};
+    return seconds;
+}
+
+Upload Edge::UploadOf(int index, const Forecast& forecast, const Offer& offer) const {
+    const Task& task = m_tasks[index];
+    return {index,        m_transfers ? m_transfers->UnitOf(task.vehicle) : task.unit,
+            offer.server, offer.bits / forecast.loneRate,
+            offer.relay,  ServerSeconds(task)};
+}
+
+Prospect Edge::Weigh(int index, const Forecast& forecast, const Offer& offer) {
+    const double busy = std::max(0.0, m_servers[offer.server].freeAt - Now());
+    Prospect prospect = m_outlook.Weigh(Now(), UploadOf(index, forecast, offer), busy);
+    // At `ideal` the formulas are exact.
+    prospect.seconds = m_transfers
+                           ? Completion(prospect.seconds, m_tasks[index], offer.server, forecast)
+                           : offer.seconds;
+    return prospect;
 }
 
 void Edge::Start(int index, const Forecast& forecast, int option) {
@@ -161,9 +186,11 @@ void Edge::Offload(int index, const Forecast& forecast, const Offer& offer) {
     const double uploadedAt = Now() + forecast.uplinkBacklog + (offer.bits / forecast.rate);
     m_uplinkFreeAt[task.vehicle] = uploadedAt;
     ++m_servers[offer.server].unfinished;
+    m_outlook.Count(task.unit, offer.server);
     if (m_transfers) {
         ++m_uploads[task.vehicle];
         m_servers[offer.server].promised += ServerSeconds(task);
+        m_outlook.Begin(Now(), UploadOf(index, forecast, offer));
         m_transfers->Send({task.vehicle, kUp, static_cast<int32_t>(offer.bits / 8), index});
         return;
     }
@@ -211,6 +238,7 @@ void Edge::Conclude(const Message& message, bool arrived) {
     const Task& task = m_tasks[index];
     const Job& job = m_jobs[index];
     const int64_t delayNs = NowNs() - message.sentNs;
+    m_outlook.End(Now(), index, message.site, arrived);
     m_meter.AddTime(task.vehicle, ToSeconds(delayNs));
     if (--m_uploads[task.vehicle] == 0) {
         m_uplinkFreeAt[task.vehicle] = Now();

@@ -9,6 +9,7 @@
 
 #include "radio/access/qos.h"
 #include "scenarios/offloading/caches.h"
+#include "scenarios/offloading/outlook.h"
 #include "scenarios/offloading/transfers.h"
 #include "scenarios/offloading/workload.h"
 
@@ -29,7 +30,8 @@ struct Offer {
 /// The study's formulas for a task that is released now. Times are in seconds from now.
 struct Forecast {
     double local;
-    double rate;  ///< of the upload, in bit/s
+    double rate;      ///< of the upload, in bit/s
+    double loneRate;  ///< if nobody shared the radio
     double processorBacklog;
     double uplinkBacklog;
     std::vector<Offer> offers;  ///< nearest first
@@ -58,6 +60,8 @@ class Edge {
 
     [[nodiscard]] std::span<const Task> Tasks() const { return m_tasks; }
     [[nodiscard]] Forecast Foresee(int index) const;
+    /// A closer look at an accepted offer than the formulas take.
+    [[nodiscard]] Prospect Weigh(int index, const Forecast& forecast, const Offer& offer);
     /// `option` is 0 for the vehicle, or 1 plus the number of an offer.
     void Start(int index, const Forecast& forecast, int option);
 
@@ -84,6 +88,10 @@ class Edge {
     };
 
     [[nodiscard]] Offer OfferOf(int server, const Task& task, const Forecast& forecast) const;
+    /// When a task that leaves its server after `served` is done, on its vehicle if that is late.
+    [[nodiscard]] double Completion(double served, const Task& task, int server,
+                                    const Forecast& forecast) const;
+    [[nodiscard]] Upload UploadOf(int index, const Forecast& forecast, const Offer& offer) const;
     void Move();
     void Offload(int index, const Forecast& forecast, const Offer& offer);
     void Return(int index);
@@ -110,6 +118,7 @@ class Edge {
     std::vector<Server> m_servers;
     std::vector<Job> m_jobs;
     Caches m_caches;
+    Outlook m_outlook;
 };
 
 }  // namespace v2xgym

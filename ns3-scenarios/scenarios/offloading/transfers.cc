@@ -60,15 +60,18 @@ void Transfers::Move() {
     }
 }
 
-double Transfers::UploadRate(int vehicle) const {
+double Transfers::LoneRate(int vehicle) const {
     const int unit = m_access->SiteOf(vehicle);
     if (unit == kNoSite) {
         return 0;
     }
     const AccessPlan& plan = m_roadside.plan;
-    const double alone =
-        plan.LoneRate(unit, kUp, plan.GainDb(m_seed, unit, m_mobility.Vehicles()[vehicle]));
-    return alone / (m_uploaders[unit] + (Uploading(vehicle) ? 0 : 1));
+    return plan.LoneRate(unit, kUp, plan.GainDb(m_seed, unit, m_mobility.Vehicles()[vehicle]));
+}
+
+int Transfers::Sharing(int vehicle) const {
+    const int unit = m_access->SiteOf(vehicle);
+    return (unit == kNoSite ? 0 : m_uploaders[unit]) + (Uploading(vehicle) ? 0 : 1);
 }
 
 bool Transfers::Uploading(int vehicle) const {

@@ -26,9 +26,12 @@ class Transfers {
     void Move();
     void Finish() { m_access->Finish(); }
 
-    /// What the vehicle would get for an upload now, in bit/s, sharing its unit with those that are
-    /// uploading. 0 without a link.
-    [[nodiscard]] double UploadRate(int vehicle) const;
+    [[nodiscard]] int UnitOf(int vehicle) const { return m_access->SiteOf(vehicle); }
+    /// What the vehicle would get for an upload with its unit to itself, in bit/s. 0 without a
+    /// link.
+    [[nodiscard]] double LoneRate(int vehicle) const;
+    /// How many would be uploading at its unit if it were too.
+    [[nodiscard]] int Sharing(int vehicle) const;
     [[nodiscard]] int UploadersAt(int unit) const { return m_uploaders[unit]; }
 
   private:

@@ -1,29 +1,24 @@
 #include "scenarios/offloading/views.h"
 
 #include <algorithm>
-#include <initializer_list>
+#include <cmath>
+
+#include "core/observation_writer.h"
 
 namespace v2xgym {
 namespace {
 
 constexpr int kTaskValues = 6;
-constexpr int kOptionValues = 11;
+constexpr int kOptionValues = 13;
 
-class Writer {
-  public:
-    explicit Writer(std::span<float> values) : m_out(values.begin()) {}
-
-    void Put(std::initializer_list<double> values) {
-        for (const double value : values) {
-            *m_out++ = std::clamp(static_cast<float>(value), 0.0F, kHighestObservation);
-        }
+void PutZeros(int count, ObservationWriter& out) {
+    for (int put = 0; put < count; ++put) {
+        out.Put({0});
     }
+}
 
-  private:
-    std::span<float>::iterator m_out;
-};
-
-void WriteUnits(const Roadside& roadside, const Edge& edge, const Task& task, Writer& out) {
+void WriteUnits(const Roadside& roadside, const Edge& edge, const Task& task,
+                ObservationWriter& out) {
     const double reachable = task.unit == kNoSite ? 0 : 1;
     for (int step = 0; step < roadside.Units(); ++step) {
         const int unit = (std::max(task.unit, 0) + step) % roadside.Units();
@@ -33,21 +28,28 @@ void WriteUnits(const Roadside& roadside, const Edge& edge, const Task& task, Wr
     }
 }
 
-void WriteOptions(const Edge& edge, const Task& task, const Forecast& forecast, Writer& out) {
+/// docs/beyond/offloading.md defines these, and the rules' `Seen` names them in this order.
+void WriteOptions(Edge& edge, int index, ObservationWriter& out) {
     const Caches& caches = edge.GetCaches();
-    out.Put({1, 1, forecast.local, 0, 0, 0, 0, 0, 0, 0, 0});
+    const Forecast forecast = edge.Foresee(index);
+    const int content = edge.Tasks()[index].content;
+    out.Put({1, 1, forecast.local});
+    PutZeros(kOptionValues - 3, out);
     for (const Offer& offer : forecast.offers) {
         if (!offer.accepted) {
-            out.Put({0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0});
+            PutZeros(kOptionValues, out);
             continue;
         }
-        const double upload = offer.bits / forecast.rate;
-        const bool stores = !offer.cached && task.content != kNoContent;
-        out.Put({1, 0, offer.seconds, upload, upload * edge.UploadersAt(task.unit) / 4,
-                 edge.ServerBacklog(offer.server), offer.cached ? 1.0 : 0.0, offer.relay,
-                 stores ? 10 * caches.Popularity(task.content) : 0,
-                 stores ? 10 * caches.Popularity(caches.Victim(offer.server)) : 0,
-                 edge.UploadersAt(offer.server) / 4.0});
+        const Prospect prospect = edge.Weigh(index, forecast, offer);
+        const bool stores = !offer.cached && content != kNoContent;
+        const auto demand = [&](int wanted) {
+            return stores ? std::sqrt(caches.Popularity(wanted)) : 0;
+        };
+        out.Put({1, 0, prospect.seconds, offer.relay, prospect.wait, prospect.uploadsDelayed,
+                 prospect.tasksDelayed});
+        out.Put({edge.ServerBacklog(offer.server),
+                 offer.bits / forecast.loneRate * prospect.unitRate, prospect.serverRate / 100});
+        out.Put({offer.cached ? 1.0 : 0.0, demand(content), demand(caches.Victim(offer.server))});
     }
 }
 
@@ -60,12 +62,12 @@ int ViewSize(View view, const Roadside& roadside) {
     return (2 * roadside.Units()) + (view == View::kExtended ? kTaskValues : 0);
 }
 
-void WriteView(View view, const Roadside& roadside, const Edge& edge, int index,
+void WriteView(View view, const Roadside& roadside, Edge& edge, int index,
                std::span<float> values) {
     const Task& task = edge.Tasks()[index];
-    Writer out(values);
+    ObservationWriter out(values, 0, kHighestObservation);
     if (view == View::kOptions) {
-        WriteOptions(edge, task, edge.Foresee(index), out);
+        WriteOptions(edge, index, out);
         return;
     }
     WriteUnits(roadside, edge, task, out);

@@ -14,7 +14,6 @@ enum class View : uint8_t { kLiteral, kExtended, kOptions };
 constexpr float kHighestObservation = 100;
 
 int ViewSize(View view, const Roadside& roadside);
-void WriteView(View view, const Roadside& roadside, const Edge& edge, int index,
-               std::span<float> values);
+void WriteView(View view, const Roadside& roadside, Edge& edge, int index, std::span<float> values);
 
 }  // namespace v2xgym

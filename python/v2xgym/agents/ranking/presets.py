@@ -28,10 +28,18 @@ PRESETS: dict[str, tuple[str, RankingConfig]] = {
         ),
     ),
     "power-ranker": ("Scores each channel and power, for V2V links and V2I uplinks", _CELL),
+    "network-ranker": (
+        "Scores each network by its airtime, for any number of vehicles and any load",
+        _HINDSIGHT.changed(
+            {"features": 10, "sampled": False, "temperature": 5e-5, "first_temperature": 0.01}
+            | {"worlds": 32, "steps": 25_600, "round_steps": 480, "learning_rate": 0.005}
+            | {"horizon": 8, "updates": 8, "batch_size": 512}
+        ),
+    ),
     "server-ranker": (
         "Scores the vehicle and each server for a task, for any number of servers",
         ON_POLICY.changed(
-            {"teacher": "weighted", "ppo_weight": 0, "features": 11, "worlds": 16, "steps": 6000}
+            {"teacher": "weighted", "ppo_weight": 0, "features": 13, "worlds": 16, "steps": 18_000}
             | {"round_steps": 600, "horizon": 20, "updates": 4, "learning_rate": 0.01}
             | {"temperature": 0.002, "first_temperature": 0.04}
         ),

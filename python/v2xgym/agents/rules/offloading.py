@@ -1,35 +1,56 @@
 """Rules for where a task runs."""
 
 from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from v2xgym.agents.policy import Actor, Observations, Policy
+from v2xgym.agents.policy import Actor, Observations, Policy, always
 from v2xgym.agents.rules.offloading_optimum import OPTIMUM
+from v2xgym.agents.rules.options import Floats, columns
 from v2xgym.bridge.interface import Interface
 
-# Seconds for each value of an option, found by a cross-entropy search on `busy-choices` at `fast`.
-_WEIGHTS = np.array([0, 0.066, 1, -0.224, 1.77, 0.502, -0.093, 0.51, -0.034, 0.081, 0.028])
+
+class Seen(NamedTuple):
+    """observation=options by name."""
+
+    prior: Floats
+    local: Floats
+    seconds: Floats
+    relay: Floats
+    wait: Floats
+    uploads_delayed: Floats
+    tasks_delayed: Floats
+    backlog: Floats
+    radio_load: Floats
+    server_rate: Floats
+    cached: Floats
+    demand: Floats
+    victim_demand: Floats
+
+    @classmethod
+    def read(cls, observations: Observations) -> Self:
+        return cls(*columns(observations, 0, cls._fields))
+
+
+# Seconds for each value of an option, from benchmarks/beyond_offloading_tuning.py.
+_WEIGHTS = np.array(
+    [0, 0.084, 1, 1.018, 0.701, 2.619, 1.228, 0.129, 0.136, 0.417, -0.065, -0.181, 0.139]
+)
 _NEVER = 1000
-
-
-def _always(action: int, help: str) -> Policy:
-    def start(interface: Interface, seeds: Sequence[int]) -> Actor:
-        actions = np.full((len(seeds), 1), action, np.int64)
-        return lambda observations, info: actions
-
-    return Policy(start, help, observes=False, baseline=True)
 
 
 def _greedy(interface: Interface, seeds: Sequence[int]) -> Actor:
     return lambda observations, info: info["forecast"].argmin(axis=1)[:, None]
 
 
-def weighted_costs(observations: Observations) -> NDArray[np.float64]:
-    """Each action's forecast time, corrected for what it does to later tasks."""
+def weighted_costs(
+    observations: Observations, weights: NDArray[np.float64] = _WEIGHTS
+) -> NDArray[np.float64]:
+    """Each action's expected time, corrected for what it does to other tasks."""
     options = observations.reshape(*observations.shape[:-1], -1, len(_WEIGHTS))
-    return np.where(options[..., 0] > 0, options @ _WEIGHTS, _NEVER)
+    return np.where(options[..., 0] > 0, (options * weights).sum(axis=-1), _NEVER)
 
 
 def _weighted(interface: Interface, seeds: Sequence[int]) -> Actor:
@@ -37,8 +58,12 @@ def _weighted(interface: Interface, seeds: Sequence[int]) -> Actor:
 
 
 POLICIES = {
-    "local": _always(0, "Every task on its vehicle (the study's LTO)"),
-    "edge": _always(1, "Every task to the nearest unit (the study's ETO)"),
+    "local": Policy(
+        always(0), "Every task on its vehicle (the study's LTO)", observes=False, baseline=True
+    ),
+    "edge": Policy(
+        always(1), "Every task to the nearest unit (the study's ETO)", observes=False, baseline=True
+    ),
     "greedy": Policy(
         _greedy,
         "Wherever the formulas say that it will finish first",

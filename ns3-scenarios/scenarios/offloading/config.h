@@ -1,0 +1,37 @@
+// The scenario's settings, metrics and measurements.
+#pragma once
+
+#include <cstdint>
+
+#include "core/scenario.h"
+#include "scenarios/offloading/edge.h"
+#include "scenarios/offloading/views.h"
+
+namespace v2xgym {
+
+struct OffloadingConfig {
+    enum class Reward : uint8_t { kDifference, kGain, kTime };
+
+    OffloadingConfig(Settings& settings, Interface& interface);
+
+    MetricId completion;
+    MetricId totalCompletion;
+    MetricId completed;
+    MetricId offloaded;
+    MetricId rerun;
+    MetricId cacheHits;
+    Edge::Config edge;
+    View view;
+    Reward reward;
+    int earned;
+    int finished;
+    int instance;
+    int forecast;
+    int backlog;
+    int qos;
+    int position;
+    int resource;
+    int sites;
+};
+
+}  // namespace v2xgym
