@@ -21,6 +21,7 @@ if [ ! -e "$root/.venv/ready" ]; then
   touch "$root/.venv/ready"
 fi
 export PATH="$root/.venv/bin:$PATH"
+echo "Installing into .venv and building the C++. The first time, this takes a few minutes ..." >&2
 
 install() {
   (cd "$root" && python -m pip install --quiet --constraint constraints.txt "$@") >&2
@@ -28,7 +29,6 @@ install() {
 
 # The build tools stay in .venv, so that the next build compiles only what has changed.
 build() {
-  echo "Installing into .venv and building the C++. The first time, this takes a few minutes ..." >&2
   install --group build
   install --no-build-isolation "$@"
 }

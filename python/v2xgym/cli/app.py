@@ -88,7 +88,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(2 if isinstance(error, InputError) else 1)
     except SystemExit as stopped:
         if stopped.code == 2 and words and _has_stray_setting(*words):
-            note("Each setting needs its own --set KEY=VALUE; `v2xgym describe NAME` lists them.")
+            note("If that is a scenario's setting, it needs its own --set KEY=VALUE.")
         raise
 
 

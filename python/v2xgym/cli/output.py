@@ -54,7 +54,7 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
     from rich.markup import escape
     from rich.progress import Progress, TaskID
 
-    console = Console(stderr=True)
+    console = Console(stderr=True, soft_wrap=True)  # a note above the bars may hold a command
     tasks: dict[str, TaskID] = {}
     bars = Progress(
         console=console, disable=not console.is_terminal, refresh_per_second=4, transient=True
