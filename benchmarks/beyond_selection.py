@@ -22,7 +22,7 @@ ROADS = {
     "100 vehicles": ({}, 0.1),
     "100, with 1.3 times the traffic": ({"traffic_scale": 1.3}, 0.4),
     "60, with twice the traffic": ({"vehicles": 60, "traffic_scale": 2}, 0.4),
-    "SUMO grid, 150 with half the traffic": (GRID | {"trace": None, "traffic_scale": 0.5}, 0.1),
+    "SUMO grid, 150 with half the traffic": (GRID | {"trace": None, "traffic_scale": 0.5}, 0.4),
 }
 """The settings, and the margin at which `tune` finds that greedy loses the fewest packets."""
 

@@ -29,6 +29,7 @@ def test_each_is_small_fits_its_settings_and_came_from_todays_preset(scenario, n
     assert manifest.learner == preset(manifest.agent)
     assert sum(file.stat().st_size for file in candidate.run.path.iterdir()) < 100_000
     assert "ideal_share" not in candidate.setup.given
+    assert candidate.setup.phy == "fast"
 
 
 def test_a_misspelt_name_is_corrected():
@@ -58,6 +59,16 @@ def test_choosing_power_beats_the_rule_at_a_fixed_one():
     fixed = measure("margin", "channel-allocation", 16, power_levels=1, tx_power_dbm=14, **cell)
     assert ours["success_rate"] > fixed["success_rate"]
     assert ours["v2i_rate_mbps"] > fixed["v2i_rate_mbps"]
+
+
+@pytest.mark.parametrize("name", ["pretrained", "least-congested"])
+def test_choosing_by_airtime_loses_less_with_half_the_handovers_at_another_load(name):
+    road = {"preset": "paper", "vehicles": 70, "traffic_scale": 1.6, "duration_s": 10}
+    ours, theirs = (measure(n, "network-selection", 2, **road) for n in (name, "steady-greedy"))
+    assert ours["handovers"] < theirs["handovers"] / 2
+    assert ours["loss_rate"] < theirs["loss_rate"] / 2
+    assert ours["delay_ms"] < theirs["delay_ms"]
+    assert ours["unserved_share"] < 0.01
 
 
 def test_a_rule_for_histograms_refuses_options():
