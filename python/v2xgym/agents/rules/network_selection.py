@@ -87,8 +87,8 @@ def least_congested(price: float = 0.005, knee: float = 0.9, span: float = 0.08)
     """Moves if that saves over `price` of congestion, which sets in around a load of `knee`."""
 
     def added(load: Observations, *needs: Observations) -> Observations:
-        loads = [load, *(load + need / 10 for need in needs)]
-        before, *after = (np.logaddexp(0, (each - knee) / span) for each in loads)
+        loads = load + np.stack([np.zeros_like(load), *needs]) / 10
+        before, *after = np.logaddexp(0, (loads - knee) / span)
         congestion: Observations = span * (np.mean(after, axis=0) - before)
         return congestion
 
