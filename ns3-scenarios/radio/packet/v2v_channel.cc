@@ -59,7 +59,8 @@ class V2vLoss : public ns3::SpectrumPropagationLossModel {
         const int receiver = ns3::StaticCast<const VehiclePosition>(b)->Id();
         const auto [state, lossDb] = Assess(sent.sender, receiver);
 
-        Ptr<ns3::SpectrumValue> psd = params->psd->Copy();
+        // The channel has copied the signal for this receiver, so no other shares its spectrum.
+        const Ptr<ns3::SpectrumValue>& psd = params->psd;
         *psd *= FromDb(-lossDb);
         const uint32_t slotKey =
             m_draws.SlotKey(ns3::StaticCast<const SidelinkSignal>(params)->slot);
