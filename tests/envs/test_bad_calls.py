@@ -76,6 +76,18 @@ def test_a_misspelt_scenario(build):
         build("ecko")
 
 
+@pytest.mark.parametrize("build", [v2xgym.make, v2xgym.make_vec, v2xgym.parallel_env])
+def test_a_with_block_ends_the_worker(build):
+    with build("echo") as env:
+        assert env.worker_pids
+    assert env.worker_pids == []
+
+
+def test_a_seed_among_the_settings():
+    with pytest.raises(v2xgym.SettingError, match=r"reset\(seed=...\)"):
+        v2xgym.make("echo", seed=1, transport="local")
+
+
 @transports
 def test_a_closed_environment_says_so(transport):
     env = v2xgym.make("echo", transport=transport)

@@ -43,6 +43,8 @@ def check_settings(
 ) -> dict[str, Value]:
     """The given values in their declared types. Text, as typed on a command line, is converted."""
     declared = {setting.name: setting for setting in declarations}
+    if "seed" in given and "seed" not in declared:
+        raise SettingError("The seed is not a setting. Give it to reset(seed=...), or with --seed.")
     for name in [*given, *tables]:
         require_known("setting", name, declared)
     for name in tables:

@@ -15,7 +15,7 @@ def bench(
     ] = 100,
     json: options.Json = False,
 ) -> None:
-    """Measure the bridge's speed on this machine, which should be otherwise idle."""
+    """Measure the bridge's speed. The machine should be idle."""
     from v2xgym.studies import speed
 
     with progress_bars() as progress:

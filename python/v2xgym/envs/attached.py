@@ -13,7 +13,7 @@ from v2xgym.bridge.peers import Timeouts
 from v2xgym.bridge.stock.program import Launcher, Program
 from v2xgym.bridge.stock.spaces import read_space
 from v2xgym.bridge.stock.values import pack_action, read_value
-from v2xgym.envs.seeds import next_seed
+from v2xgym.envs.seeds import check_seed, next_seed
 from v2xgym.errors import ProtocolError, SettingError, SimulatorError, StateError
 
 _SEED_LIMIT = 1 << 32  # programs read --simSeed into a uint32_t
@@ -125,7 +125,7 @@ class AttachedEnv(gymnasium.Env[Any, Any]):
         return read_value(self._state.obsData, self.observation_space)
 
     def _take_seed(self, seed: int) -> None:
-        if (number := next_seed(seed, None)) >= _SEED_LIMIT:
+        if (number := check_seed(seed)) >= _SEED_LIMIT:
             raise SettingError(f"An ns3-gym program takes seeds below 2**32, not {seed}.")
         if self._by_hand:
             message = "A seed cannot reach a program that is started by hand. Give it --simSeed."

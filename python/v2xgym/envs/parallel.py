@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from gymnasium import spaces
@@ -120,6 +120,12 @@ class ScenarioParallelEnv(ParallelEnv[str, Observation, Any], EzPickle):
 
     def close(self) -> None:
         self._env.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
 
     def _joint(self, actions: Mapping[str, int]) -> Any:
         if not self.agents:

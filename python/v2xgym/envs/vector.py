@@ -1,7 +1,7 @@
 """Many worlds as one Gymnasium vector environment."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
@@ -100,6 +100,12 @@ class ScenarioVectorEnv(VectorEnv[Observations, NDArray[np.integer[Any]], NDArra
 
     def render(self) -> Any:
         return self._worlds.frames()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
 
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "_worlds"):  # Gymnasium 1.2 also closes one whose constructor failed

@@ -1,6 +1,5 @@
 """Runs a policy for whole episodes and keeps each one's tally."""
 
-import contextlib
 import math
 import time
 from collections.abc import Generator, Iterator, Sequence
@@ -90,12 +89,11 @@ def _open(
     batches: int,
     measurements: Sequence[str] = (),
     **options: Any,
-) -> contextlib.closing[ScenarioVectorEnv]:
+) -> ScenarioVectorEnv:
     wanted = [*policy.measurements, *measurements]
     if setup.is_brief(worlds, batches) and not options.keys() & {"workers", "listen"}:
         options.setdefault("transport", "local")
-    env = setup.open(worlds, observe=policy.observes, measurements=wanted, **options)
-    return contextlib.closing(env)
+    return setup.open(worlds, observe=policy.observes, measurements=wanted, **options)
 
 
 def _play(env: ScenarioVectorEnv, policy: Policy, seeds: Sequence[int]) -> Iterator[dict[str, Any]]:

@@ -57,8 +57,7 @@ def time_echo(rounds: int, progress: Progress) -> tuple[float, list[Figure]]:
     with contextlib.ExitStack() as stack:
         env = stack.enter_context(make("echo", episode_steps=_ENDLESS))
         local = stack.enter_context(make("echo", episode_steps=_ENDLESS, transport="local"))
-        batch = make_vec("echo", _BATCH, episode_steps=_ENDLESS)
-        stack.callback(batch.close)
+        batch = stack.enter_context(make_vec("echo", _BATCH, episode_steps=_ENDLESS))
         seeds = itertools.count()
         rows: dict[str, tuple[str, float, Work]] = {
             "step": ("One step over ZeroMQ", 1.35, _stepper(env)),
@@ -87,8 +86,7 @@ def time_two_workers(rounds: int, progress: Progress) -> Figure:
         works = {}
         for workers in (1, 2):
             batch = make_vec(scenario, 16, workers=workers, episode_steps=_ENDLESS, **settings)
-            stack.callback(batch.close)
-            works[str(workers)] = _stepper(batch)
+            works[str(workers)] = _stepper(stack.enter_context(batch))
         seconds = _interleave(works, rounds, functools.partial(progress, "Timing two workers"))
     speed_up = _ratio(seconds["1"], seconds["2"])
     work = f"Two workers, 16 {scenario} worlds"
