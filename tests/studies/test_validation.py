@@ -102,7 +102,7 @@ def test_a_shortened_plan_takes_minutes_and_not_hours(scenario, given, cut):
 
 @pytest.mark.parametrize(
     ("scenario", "given"),
-    [("network-selection", {"duration_s": 60}), ("offloading", {"tasks": 100_000})],
+    [("network-selection", {"duration_s": 60}), ("offloading", {"tasks": 10_000})],
 )
 def test_a_length_that_the_scenario_declares_is_kept_if_it_was_given(scenario, given):
     plan = Plan(Setup(scenario, given), rules_for(scenario)["random"])

@@ -95,6 +95,8 @@ class Setup:
         return make_vec(self.scenario, worlds, **options, **self._given)
 
     def _useful_workers(self, worlds: int) -> int:
-        """An agent that decides for many vehicles counts as many."""
-        as_many = self.seconds_at_full / self.episode_steps / _FULL_SECONDS_FOR_AN_AGENT
-        return max(1, int(worlds * max(self.interface.agents, as_many) / _AGENTS_FOR_A_WORKER))
+        agents: float = self.interface.agents
+        if self.phy == "fast":  # where a few agents decide for much traffic, they count as more
+            step = self.seconds_at_full / self.episode_steps
+            agents = max(agents, step / _FULL_SECONDS_FOR_AN_AGENT)
+        return max(1, int(worlds * agents / _AGENTS_FOR_A_WORKER))

@@ -11,8 +11,6 @@ from v2xgym.studies.setup import Setup
 
 BUDGET_SECONDS = 300
 """Of one core, for each condition."""
-LENGTH_SETTINGS = frozenset({"episode_steps", "warmup_steps"})
-"""Those of every scenario. Each declares any others."""
 
 
 def episode_seconds(setup: Setup) -> float:
@@ -25,7 +23,7 @@ def shorter(setup: Setup, share: float, given: Set[str]) -> dict[str, Value]:
     key = cost.lengths[0]
     before = int(setup.settings[key])
     after = max(cost.least, int(before * share))
-    if after >= before or given & LENGTH_SETTINGS.union(cost.lengths):
+    if after >= before or given & {"episode_steps", "warmup_steps", *cost.lengths}:
         return {}
     if "warmup_steps" in setup.given:  # otherwise it follows the length by itself
         return {key: after, "warmup_steps": int(setup.settings["warmup_steps"]) * after // before}

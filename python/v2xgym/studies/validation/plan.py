@@ -114,6 +114,9 @@ class Plan:
     ) -> Condition:
         setups, candidate = self._conditions[condition], self._policies[CANDIDATE]
         followed = {name: log.following(self._policies[name]) for name, log in roads.items()}
+        each_condition = len(self._phys) * len(self._policies)
+        places = itertools.count(1 + each_condition * list(self._conditions).index(condition))
+        count = each_condition * len(self._conditions)
         # First, since it is quick and meets most faults of a policy.
         latency = measure_latency(setups[self._phys[0]][CANDIDATE], candidate, seeds[0])
         evaluations = {
@@ -123,7 +126,7 @@ class Plan:
                     followed.get(name, policy) if phy == self._phys[-1] else policy,
                     seeds,
                     progress,
-                    f"Running {name} at {case_name(phy, condition)}",
+                    f"Running {name} at {case_name(phy, condition)} ({next(places)} of {count})",
                 )
                 for name, policy in self._policies.items()
             }

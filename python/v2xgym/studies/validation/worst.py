@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from v2xgym.bridge.simulation import Request
 from v2xgym.studies.evaluation import Evaluation
 from v2xgym.studies.validation.condition import Condition
 
@@ -42,7 +43,5 @@ def worst_episodes(condition: Condition, policy: str) -> list[Episode]:
 
 
 def _command(evaluation: Evaluation, policy: str, seed: int) -> str:
-    words = ["v2xgym", "run", evaluation.setup.scenario, "--policy", policy, "--seed", str(seed)]
-    for name, value in evaluation.setup.given.items():
-        words += ["--set", f"{name}={value}"]
-    return shlex.join(words)
+    request = Request(evaluation.setup.scenario, evaluation.setup.given)
+    return f"{request.command(seed)} --policy {shlex.quote(policy)}"
