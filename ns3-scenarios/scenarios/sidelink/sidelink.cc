@@ -79,7 +79,10 @@ class Sidelink : public Scenario {
                 {"resource", "", "The resource of its latest packet; -1 if absent", {vehicles}});
             runsSps = interface.AddMeasurement({"runs_sps", "", "1 if it runs SPS", {vehicles}});
             prr = interface.AddMeasurement(
-                {"prr", "", "The share of its neighbours that it reached in the step", {vehicles}});
+                {"prr",
+                 "",
+                 "The share of its neighbours that it reached in the step; 0 if it sent nothing",
+                 {vehicles}});
             sinr = interface.AddMeasurement(
                 {"sinr",
                  "",
