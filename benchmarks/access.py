@@ -1,6 +1,5 @@
 """Times network selection and offloading: `fast` beside `full`, and how `fast` grows."""
 
-import contextlib
 from pathlib import Path
 
 import numpy as np
@@ -35,7 +34,7 @@ def rule_speed(scenario, policy, settings, episodes=1, rounds=3):
 
 def worker_mb(scenario, settings):
     """The peak memory of a worker over an episode of random actions."""
-    with contextlib.closing(v2xgym.make(scenario, **settings)) as env:
+    with v2xgym.make(scenario, **settings) as env:
         env.action_space.seed(0)
         info = env.reset(seed=0)[1]
         while "metrics" not in info:

@@ -1,58 +1,289 @@
-"""Times a step of each radio scenario through each view, beside the simulator alone."""
+"""Times each scenario, fidelity and interface, at the usual size and ten times it.
 
-import functools
+It prints the table of docs/performance.md, and needs two idle cores. Words pick a part of it, as
+in `interfaces.py offloading fast full x10 run`.
+"""
+
+import argparse
+import collections
+import contextlib
+import dataclasses
+import itertools
+import math
+import statistics
+import subprocess
+import sys
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
-from rich.console import Console
-from rich.table import Table
 
 import v2xgym
+from v2xgym.agents import kinds
+from v2xgym.agents.rules import rules_for
+from v2xgym.bridge.local import LocalSimulation
+from v2xgym.envs.worlds import build_request
+from v2xgym.studies.rollout import evaluate
+from v2xgym.studies.run_folder import RunFolder
+from v2xgym.studies.setup import Setup
+from v2xgym.studies.training import plan_run, train
+from v2xgym.studies.validation import Plan
 
+PHYS = ("ideal", "fast", "full")
+SIZES = ("x1", "x10")
+LEAST_STEPS, MOST_STEPS = 4, 2000
+MOST_WORLDS = 256
+WORKERS = 2
+clock = time.perf_counter
+
+
+@dataclasses.dataclass(frozen=True)
+class Case:
+    scenario: str
+    settings: dict
+    size: str
+    """The setting that says how large it is."""
+    tenfold: dict
+    rule: str
+    agent: str
+    for_agent: dict = dataclasses.field(default_factory=dict)
+    seconds: float = 0.5
+    """An episode is cut to what the simulator alone does in this time. Queues need it longer."""
+    drains: bool = False
+    """Whether the last step finishes the work of the others, so that all of them must be timed."""
+    phys: tuple = PHYS
+
+
+BUSY_TENFOLD = {"vehicles": 1000, "units": 100, "road_length_m": 20_000, "tasks": 6000}
 CASES = [
-    ("sidelink", {"preset": "paper-1"}, 256),
-    ("sidelink", {"preset": "highway"}, 16),
-    ("sidelink", {"preset": "urban"}, 2),
-    ("channel-allocation", {"links": 3, "channels": 2}, 256),
-    ("channel-allocation", {"links": 120, "channels": 60}, 16),
+    Case("echo", {}, "agents", {"agents": 10}, "random", "dqn"),
+    Case(
+        "sidelink",
+        {"preset": "paper-1"},
+        "vehicles",
+        {"vehicles": 40, "resources": 30, "road_length_m": 1000},
+        "sps",
+        "lstm-d3qn",
+    ),
+    Case(
+        "sidelink",
+        {"preset": "highway"},
+        "vehicles",
+        {"density_per_km": 72, "road_length_m": 20_000},
+        "sps",
+        "resource-ranker",
+        {"observation": "options"},
+    ),
+    Case("channel-allocation", {}, "links", {"links": 30, "channels": 20}, "sticky", "hg-lddqn"),
+    Case("network-selection", {}, "vehicles", {"vehicles": 1000}, "greedy", "mqsm", seconds=1.5),
+    *(
+        Case(
+            "offloading",
+            {"preset": "busy", "link": link},
+            "vehicles",
+            BUSY_TENFOLD,
+            "greedy",
+            "offloading-dqn",
+            seconds=seconds,
+            drains=True,
+            phys=phys,
+        )
+        for link, seconds, phys in (("nr", 1, PHYS), ("802.11p", 2, PHYS[1:]))
+    ),
 ]
-SECONDS = 1.0
 
 
-def microseconds(env, worlds=None, by_agent=False):
-    """For one step of one world, with random actions."""
-    env.reset(seed=0)
-    shape = (50, *([worlds] if worlds else []), env.interface.agents)
-    actions = list(np.random.default_rng(0).integers(env.interface.actions, size=shape))
-    if by_agent:
-        actions = [dict(zip(env.agents, row.tolist(), strict=True)) for row in actions]
-    for action in actions[:25]:  # until the neighbour tables are full
-        env.step(action)
-    started, steps = time.perf_counter(), 0
-    while (elapsed := time.perf_counter() - started) < SECONDS:
-        env.step(actions[steps % len(actions)])
-        steps += 1
-    env.close()
-    return 1e6 * elapsed / steps / (worlds or 1)
+class Stopwatch:
+    """A `Progress` that notes when each step of each task ended."""
+
+    def __init__(self, case):
+        self._whole = case.drains
+        self._ends = collections.defaultdict(dict)
+
+    def __call__(self, task, done, total=None):
+        self._ends[task].setdefault(done, clock())
+
+    def step_seconds(self):
+        """Over each task's second half, when tables and queues have filled, unless it drains."""
+        tasks = [list(ends.values()) for ends in self._ends.values()]
+        parts = [ends if self._whole else ends[(len(ends) - 1) // 2 :] for ends in tasks]
+        return statistics.mean((ends[-1] - ends[0]) / (len(ends) - 1) for ends in parts)
 
 
-def row(scenario, settings, worlds):
-    options = settings | {"episode_steps": 10**9}
-    make = functools.partial(v2xgym.make, scenario, **options)
-    times = [
-        microseconds(make(transport="local")),
-        microseconds(make()),
-        microseconds(v2xgym.parallel_env(scenario, **options), by_agent=True),
-        microseconds(v2xgym.make_vec(scenario, worlds, workers=2, **options), worlds),
-        microseconds(make(phy="full")),
+class Row:
+    """One case at one size and fidelity. Its methods give seconds for one step of one world."""
+
+    def __init__(self, case, size, phy):
+        self.case, self.start_seconds = case, None
+        self._rule = rules_for(case.scenario)[case.rule]
+        given = case.settings | (case.tenfold if size == "x10" else {}) | {"phy": phy}
+        self.setup = Setup(case.scenario, given)
+        self.whole_steps = self.setup.episode_steps
+        self.steps = min(self.whole_steps, MOST_STEPS)
+        self.steps = self._alone(case.seconds)[0]
+        if self.steps < self.whole_steps:
+            self.setup = self.setup.changed({"episode_steps": self.steps})
+        self.bare = self._alone(math.inf)[1]
+        fitting = int(WORKERS * case.seconds / (self.bare * self.steps))
+        self.worlds = WORKERS if phy == "full" else WORKERS * max(1, fitting // WORKERS)
+        self.worlds = min(self.worlds, MOST_WORLDS)
+
+    def _actions(self, *worlds):
+        interface = self.setup.interface
+        shape = (self.steps, *worlds, interface.agents)
+        return np.random.default_rng(0).integers(interface.actions, size=shape)
+
+    def _alone(self, seconds):
+        """How many steps the simulator makes in that time, and the seconds for one."""
+        request = build_request(self.case.scenario, self.setup.given)
+        watch, actions = Stopwatch(self.case), [action.tobytes() for action in self._actions()]
+        with contextlib.closing(LocalSimulation(request)) as simulation:
+            simulation.advance(b"", bytes(4), bytes(8))
+            deadline = clock() + seconds
+            for steps, action in enumerate(actions, 1):
+                simulation.advance(action, b"", b"")
+                watch("step", steps)
+                if steps >= LEAST_STEPS and clock() > deadline:
+                    break
+        return steps, watch.step_seconds()
+
+    def _stepped(self, env, actions):
+        watch = Stopwatch(self.case)
+        with env:
+            for step, action in enumerate(actions):
+                env.step(action)
+                watch("step", step)
+        return watch.step_seconds()
+
+    def make(self):
+        started = clock()
+        env = v2xgym.make(self.case.scenario, **self.setup.given)
+        env.reset(seed=0)
+        self.start_seconds = clock() - started
+        return self._stepped(env, self._actions())
+
+    def make_vec(self):
+        env = v2xgym.make_vec(self.case.scenario, self.worlds, workers=WORKERS, **self.setup.given)
+        env.reset(seed=0)
+        return self._stepped(env, self._actions(self.worlds)) / self.worlds
+
+    def parallel_env(self):
+        env = v2xgym.parallel_env(self.case.scenario, **self.setup.given)
+        env.reset(seed=0)
+        rows = self._actions().tolist()
+        return self._stepped(env, [dict(zip(env.possible_agents, r, strict=True)) for r in rows])
+
+    def run(self):
+        watch = Stopwatch(self.case)
+        evaluate(self.setup, self._rule, [0], watch)
+        return watch.step_seconds()
+
+    def train(self):
+        config, watch = kinds.preset(self.case.agent), Stopwatch(self.case)
+        worlds = min(config.worlds, WORKERS) if self.setup.phy == "full" else config.worlds
+        config = config.changed({"worlds": worlds, "random_steps": min(config.random_steps, 2)})
+        setup = self.setup.changed(self.case.for_agent)
+        manifest = plan_run(setup, self.case.agent, config, 0)
+        started, patience = {}, math.inf if self.case.drains else 2 * self.case.seconds
+
+        def progress(task, done, total):
+            watch(task, done)
+            if done >= LEAST_STEPS and clock() > started[1] + patience:
+                raise TimeoutError
+            started.setdefault(done, clock())
+
+        with tempfile.TemporaryDirectory() as folder, contextlib.suppress(TimeoutError):
+            train(RunFolder.create(Path(folder), manifest), progress, until=self.steps)
+        return watch.step_seconds() / worlds
+
+    def validate(self):
+        watch, episodes = Stopwatch(self.case), min(10, self.worlds)
+        plan = Plan(self.setup, self._rule, [self.setup.phy], ["random"])
+        plan.run(range(episodes), watch)
+        return watch.step_seconds() / episodes
+
+
+INTERFACES = ("make", "make_vec", "parallel_env", "run", "train", "validate")
+
+
+def microseconds(seconds):
+    rounded = float(f"{1e6 * seconds:.2g}")
+    return f"{rounded:,.0f}" if rounded >= 10 else f"{rounded:#.2g}"
+
+
+def cells(case, size, phy, interfaces):
+    try:
+        row = Row(case, size, phy)
+    except v2xgym.InputError as error:
+        print(error, file=sys.stderr)
+        return ["refused"] + [""] * (len(interfaces) + 2)
+    times = [microseconds(getattr(row, name)()) for name in interfaces]
+    return [
+        f"{row.steps:,}" + ("" if row.steps == row.whole_steps else "*"),
+        microseconds(row.bare),
+        *(
+            f"{time} ({row.worlds})" if name == "make_vec" else time
+            for name, time in zip(interfaces, times, strict=True)
+        ),
+        "" if row.start_seconds is None else f"{row.start_seconds:.2f}",
     ]
-    case = " ".join([scenario, *map(str, settings.values())])
-    return [case, *(f"{t:,.0f}" if t > 20 else f"{t:.1f}" for t in times), str(worlds)]
+
+
+def print_row(values):
+    print("|", " | ".join(values), "|", flush=True)
+
+
+def print_table(scenarios, sizes, phys, interfaces):
+    print("Microseconds of wall time for one step of one world:\n")
+    header = ["Scenario", "Size", "`phy`", "Steps", "Alone", *(f"`{n}`" for n in interfaces)]
+    print_row([*header, "Start, s"])
+    print_row(["---"] * 3 + ["---:"] * (len(header) - 2))
+    for case in (case for case in CASES if case.scenario in scenarios):
+        name = ", ".join(f"`{word}`" for word in [case.scenario, *case.settings.values()])
+        for size in sizes:
+            large = case.tenfold if size == "x10" else {}
+            count = v2xgym.describe(case.scenario, **case.settings | large).settings[case.size]
+            label = f"{count:,}"
+            for phy in (phy for phy in case.phys if phy in phys):
+                print_row([name, label, phy, *cells(case, size, phy, interfaces)])
+                name = label = ""
+
+
+def print_start_up():
+    """Whole processes that have next to nothing to simulate."""
+    brief = ["--set", "episode_steps=2"]
+    commands = {
+        "import v2xgym": ["-c", "import v2xgym"],
+        "--help": ["-m", "v2xgym", "--help"],
+        "run": ["-m", "v2xgym", "run", "echo", *brief],
+        "train": ["-m", "v2xgym", "train", "echo", "--agent", "dqn", "--learner", "steps=60"],
+        "validate": ["-m", "v2xgym", "validate", "random", "--scenario", "echo", *brief],
+    }
+
+    def seconds(words):
+        with tempfile.TemporaryDirectory() as folder:
+            started = clock()
+            subprocess.run([sys.executable, *words], cwd=folder, check=True, capture_output=True)
+            return clock() - started
+
+    medians = {n: statistics.median(map(seconds, [words] * 3)) for n, words in commands.items()}
+    print(f"\nStart-up: {', '.join(f'`{name}` {s:.2f} s' for name, s in medians.items())}.")
+
+
+def main():
+    groups = [list(dict.fromkeys(case.scenario for case in CASES)), SIZES, PHYS, INTERFACES]
+    known = [*itertools.chain(*groups), "start-up"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", help=f"any of: {', '.join(known)}")
+    words = parser.parse_args().words
+    if unknown := set(words).difference(known):
+        parser.error(f"{unknown.pop()!r} is none of: {', '.join(known)}")
+    if words != ["start-up"]:
+        print_table(*([word for word in group if word in words] or group for group in groups))
+    if not words or "start-up" in words:
+        print_start_up()
 
 
 if __name__ == "__main__":
-    header = ["Case", "local", "make", "parallel_env", "make_vec", "make, full", "Worlds"]
-    table = Table(*header, title="Microseconds for one step of one world")
-    for case in CASES:
-        table.add_row(*row(*case))
-    Console(width=110).print(table)
+    main()

@@ -12,10 +12,9 @@ import time
 from pathlib import Path
 
 import numpy as np
-from rich.console import Console
-from rich.table import Table
 
 import v2xgym
+from v2xgym.cli.output import print_table
 
 ROUNDS = 3
 GROWTH = [("highway", 72, 1000), ("highway", 500, 1000), ("urban", 104, 1000), ("urban", 104, 4000)]
@@ -85,21 +84,14 @@ def growth_row(preset, density, fewest):
     ]
 
 
-def show(title, header, rows):
-    table = Table(*header, title=title)
-    for row in rows:
-        table.add_row(*row)
-    Console(width=110).print(table)
-
-
 def main(program):
-    show(
-        "Wall seconds per simulated second on the 2 km highway",
+    print("Wall seconds per simulated second on the 2 km highway")
+    print_table(
         ["Vehicles", "Bare channel", "run, fast", "env.step, fast", "run, full"],
         [speed_row(Path(program).absolute(), vehicles) for vehicles in (100, 300, 1000)],
     )
-    show(
-        "Ten times the vehicles at the same density, fast",
+    print("Ten times the vehicles at the same density, fast")
+    print_table(
         ["Road and vehicles", "Wall seconds per simulated second", "Largest process, MB"],
         [growth_row(*case) for case in GROWTH],
     )
