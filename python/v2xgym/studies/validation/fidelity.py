@@ -22,6 +22,7 @@ from v2xgym.studies.rollout import evaluate
 
 _SCRIPTS_AT_ONCE = 128
 _COMPANIONS = 3
+_LEAST_SHARE = 0.01  # with shared random draws, even a trifle is clear
 _VERBS = {
     "better": "improves",
     "worse": "worsens",
@@ -76,6 +77,7 @@ class Gap:
         else:  # in different units, so relative to each one's own size
             for name in sizes:
                 sizes[name] /= max(abs(e.scalar(name).value) for e in (self.lower, self.higher))
+            sizes = {name: size for name, size in sizes.items() if size >= _LEAST_SHARE}
         return sorted(sizes, key=sizes.__getitem__, reverse=True)[:_COMPANIONS]
 
     def to_json(self) -> dict[str, Any]:
