@@ -5,7 +5,6 @@ seed and the step. Seeds and actions fix an episode, so a checkpoint holds the r
 place of the worlds, and a run resumed at any step equals an unbroken one.
 """
 
-import contextlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -49,14 +48,13 @@ class Session:
         self.interrupts = Interrupts()
         """Held back meanwhile, for a caller that has entered them."""
 
-    def open(self, options: Mapping[str, Any]) -> contextlib.closing[ScenarioVectorEnv]:
-        env = self._setup.open(
+    def open(self, options: Mapping[str, Any]) -> ScenarioVectorEnv:
+        return self._setup.open(
             self._config.worlds * self._config.replicas,
             measurements=["reward", "presence", *self.learner.measurements],
             autoreset_mode=AutoresetMode.DISABLED,
             **options,
         )
-        return contextlib.closing(env)
 
     def play(self, env: ScenarioVectorEnv, stop: int) -> Iterator[int]:
         """Learns up to step `stop`. After each new step, it yields how many there now are."""
