@@ -1,8 +1,62 @@
 #include "scenarios/offloading/config.h"
 
 #include <algorithm>
+#include <cmath>
+
+#include "core/errors.h"
+#include "radio/access/records.h"
 
 namespace v2xgym {
+namespace {
+
+constexpr double kMaxBacklogSeconds = 1e5;
+/// At `full` every bit that waits is part of a packet in memory.
+constexpr double kMaxWaitingMbit = 20'000;
+
+/// Refuses a load that would take all but for ever to work off, or too much memory.
+void RequireBearable(const Edge::Config& config) {
+    const Workload& load = config.workload;
+    const double eachVehicle =
+        std::ceil(1.0 * load.tasks / config.road.vehicles) / config.vehicleGhz;
+    const double eachServer =
+        std::min(load.tasks, config.roadside.serverPlaces) / config.roadside.serverGhz;
+    if (const double seconds = load.meanGcycles * std::max(eachVehicle, eachServer);
+        seconds > load.seconds + kMaxBacklogSeconds) {
+        throw SettingError(Text("A vehicle or server could need ", seconds,
+                                " s for its tasks; the limit is ", kMaxBacklogSeconds,
+                                " s beyond duration_s. Lower tasks or workload_gcycles, or raise "
+                                "vehicle_ghz or server_ghz."));
+    }
+    if (config.fidelity != Fidelity::kFull) {
+        return;
+    }
+    config.roadside.plan.RequireRoomAtFull(config.road.vehicles);
+    const double mbit = load.tasks * std::min(1.0, config.timeoutSeconds / load.seconds) *
+                        (load.meanMbit + (8e-6 * config.resultBytes));
+    if (mbit > kMaxWaitingMbit) {
+        throw SettingError(Text("At phy=full up to ", kMaxWaitingMbit,
+                                " Mbit can be offered within timeout_s, not ", mbit,
+                                ". Lower tasks, input_mbit or timeout_s, or use phy=fast."));
+    }
+}
+
+}  // namespace
+
+Edge::Config::Config(Settings& settings, Interface& interface)
+    : fidelity(interface.fidelity),
+      road(settings),
+      roadside(settings, road),
+      workload(settings, road),
+      vehicleGhz(
+          settings.Real("vehicle_ghz", 1, {0.05, 100}, "GHz", "Speed of a vehicle's processor")),
+      resultBytes(settings.Integer("result_bytes", 200, {1, 1e7}, "bytes",
+                                   "Size of a result; at phy=ideal it takes no time")),
+      timeoutSeconds(settings.Real("timeout_s", 5, {0.1, 600}, "s",
+                                   "An upload or result that takes longer is given up")),
+      qos(interface, "uploads"),
+      packets(AddPacketTable(interface, "upload and result")) {
+    RequireBearable(*this);
+}
 
 OffloadingConfig::OffloadingConfig(Settings& settings, Interface& interface)
     : completion(interface.AddMetric(

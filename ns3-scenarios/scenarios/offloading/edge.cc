@@ -1,46 +1,13 @@
 #include "scenarios/offloading/edge.h"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
-#include "core/errors.h"
 #include "radio/access/events.h"
 #include "radio/access/records.h"
 
 namespace v2xgym {
 namespace {
-
-constexpr double kMaxBacklogSeconds = 1e5;
-/// At `full` every bit that waits is part of a packet in memory.
-constexpr double kMaxWaitingMbit = 20'000;
-
-/// Refuses a load that would take all but for ever to work off, or too much memory.
-void RequireBearable(const Edge::Config& config) {
-    const Workload& load = config.workload;
-    const double eachVehicle =
-        std::ceil(1.0 * load.tasks / config.road.vehicles) / config.vehicleGhz;
-    const double eachServer =
-        std::min(load.tasks, config.roadside.serverPlaces) / config.roadside.serverGhz;
-    if (const double seconds = load.meanGcycles * std::max(eachVehicle, eachServer);
-        seconds > load.seconds + kMaxBacklogSeconds) {
-        throw SettingError(Text("A vehicle or server could need ", seconds,
-                                " s for its tasks; the limit is ", kMaxBacklogSeconds,
-                                " s beyond duration_s. Lower tasks or workload_gcycles, or raise "
-                                "vehicle_ghz or server_ghz."));
-    }
-    if (config.fidelity != Fidelity::kFull) {
-        return;
-    }
-    config.roadside.plan.RequireRoomAtFull(config.road.vehicles);
-    const double mbit = load.tasks * std::min(1.0, config.timeoutSeconds / load.seconds) *
-                        (load.meanMbit + (8e-6 * config.resultBytes));
-    if (mbit > kMaxWaitingMbit) {
-        throw SettingError(Text("At phy=full up to ", kMaxWaitingMbit,
-                                " Mbit can be offered within timeout_s, not ", mbit,
-                                ". Lower tasks, input_mbit or timeout_s, or use phy=fast."));
-    }
-}
 
 double Now() {
     return ToSeconds(NowNs());
@@ -52,22 +19,6 @@ void At(double seconds, Action action) {
 }
 
 }  // namespace
-
-Edge::Config::Config(Settings& settings, Interface& interface)
-    : fidelity(interface.fidelity),
-      road(settings),
-      roadside(settings, road),
-      workload(settings, road),
-      vehicleGhz(
-          settings.Real("vehicle_ghz", 1, {0.05, 100}, "GHz", "Speed of a vehicle's processor")),
-      resultBytes(settings.Integer("result_bytes", 200, {1, 1e7}, "bytes",
-                                   "Size of a result; at phy=ideal it takes no time")),
-      timeoutSeconds(settings.Real("timeout_s", 5, {0.1, 600}, "s",
-                                   "An upload or result that takes longer is given up")),
-      qos(interface, "uploads"),
-      packets(AddPacketTable(interface, "upload and result")) {
-    RequireBearable(*this);
-}
 
 Edge::Edge(const Config& config, const Episode& episode, Finished finished)
     : m_config(config),
@@ -104,65 +55,6 @@ const Mobility& Edge::CurrentMobility() {
         m_mobility->MoveTo(ToSeconds(NowNs() / kMoveNs * kMoveNs));
     }
     return *m_mobility;
-}
-
-Forecast Edge::Foresee(int index) const {
-    const Task& task = m_tasks[index];
-    const double now = Now();
-    Forecast forecast{};
-    forecast.processorBacklog = std::max(0.0, m_processorFreeAt[task.vehicle] - now);
-    forecast.uplinkBacklog = std::max(0.0, m_uplinkFreeAt[task.vehicle] - now);
-    forecast.local = forecast.processorBacklog + (task.gcycles / m_config.vehicleGhz);
-    forecast.offers.resize(m_config.roadside.choices, {.seconds = forecast.local});
-    if (task.unit != kNoSite) {
-        forecast.loneRate = m_transfers ? m_transfers->LoneRate(task.vehicle) : task.rate;
-        forecast.rate = forecast.loneRate / (m_transfers ? m_transfers->Sharing(task.vehicle) : 1);
-        std::ranges::transform(m_config.roadside.nearest[task.unit], forecast.offers.begin(),
-                               [&](int server) { return OfferOf(server, task, forecast); });
-    }
-    return forecast;
-}
-
-Offer Edge::OfferOf(int server, const Task& task, const Forecast& forecast) const {
-    const Roadside& roadside = m_config.roadside;
-    if (forecast.rate == 0 || m_servers[server].unfinished >= roadside.serverPlaces) {
-        return {.seconds = forecast.local};
-    }
-    const bool cached = m_caches.Holds(server, task.content);
-    const double bits =
-        cached ? 8 * std::ceil(task.bits / 8 * (1 - m_config.workload.contentShare)) : task.bits;
-    const double relay = roadside.RelaySeconds(task.unit, server, bits);
-    const double arrived = forecast.uplinkBacklog + (bits / forecast.rate) + relay;
-    const double served = std::max(arrived, ServerBacklog(server)) + ServerSeconds(task);
-    return {server, true, cached, bits, relay, Completion(served, task, server, forecast)};
-}
-
-double Edge::Completion(double served, const Task& task, int server,
-                        const Forecast& forecast) const {
-    const Roadside& roadside = m_config.roadside;
-    const double wires = m_transfers ? 2 * ToSeconds(roadside.plan.backhaulNs) : 0;
-    const double seconds = served + wires + roadside.RelaySeconds(server, task.unit, 0);
-    if (const double deadline = m_config.workload.deadline; deadline > 0 && seconds > deadline) {
-        return forecast.local + std::max(0.0, deadline - forecast.processorBacklog);
-    }
-    return seconds;
-}
-
-Upload Edge::UploadOf(int index, const Forecast& forecast, const Offer& offer) const {
-    const Task& task = m_tasks[index];
-    return {index,        m_transfers ? m_transfers->UnitOf(task.vehicle) : task.unit,
-            offer.server, offer.bits / forecast.loneRate,
-            offer.relay,  ServerSeconds(task)};
-}
-
-Prospect Edge::Weigh(int index, const Forecast& forecast, const Offer& offer) {
-    const double busy = std::max(0.0, m_servers[offer.server].freeAt - Now());
-    Prospect prospect = m_outlook.Weigh(Now(), UploadOf(index, forecast, offer), busy);
-    // At `ideal` the formulas are exact.
-    prospect.seconds = m_transfers
-                           ? Completion(prospect.seconds, m_tasks[index], offer.server, forecast)
-                           : offer.seconds;
-    return prospect;
 }
 
 void Edge::Start(int index, const Forecast& forecast, int option) {

@@ -85,7 +85,7 @@ std::vector<Outlook::Arrival> Outlook::ArrivalsBeside(const Upload& added) const
             }
         }
     }
-    std::ranges::stable_sort(arrivals, {}, &Arrival::at);
+    std::ranges::sort(arrivals, {}, &Arrival::at);
     return arrivals;
 }
 
