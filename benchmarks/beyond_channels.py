@@ -1,21 +1,30 @@
 """Measures the shipped channel-allocation policies for docs/beyond/channel-allocation.md.
 
-Usage: python benchmarks/beyond_channels.py [fair] [power]
+Usage: python benchmarks/beyond_channels.py [fair] [power] [annealing]
+Each takes 1 to 2 minutes on one core.
 """
 
 import itertools
 
 import numpy as np
-from beyond_common import paired, run, run_parts
+from beyond_annealing import anneal
+from beyond_common import FIRST_SEED, paired, replay, run, run_parts
 
 from v2xgym.agents.policy import Policy
+from v2xgym.agents.rules.channel_allocation import confined
 from v2xgym.report.tables import format_estimate
+from v2xgym.studies.setup import Setup
 
-FIXED_POWERS_DBM = {"margin": (14, 11, 8), "pretrained-fixed-power": (23, 20, 17)}
-"""Around the power that gives each the V2I rate of pretrained-power."""
+FIXED_POWERS_DBM = {
+    (23, 23): (0.005, 0.01, 0.015, 0.02, 0.025, 0.03, 0.035, 0.04, 0.05, 0.06),
+    (20, 23): (0.01, 0.02, 0.03, 0.04, 0.05),
+    (11, 23): (0.02, 0.04, 0.06),
+    (23, 17): (0.005, 0.01, 0.02, 0.03),
+}
+"""For the links' and the uplinks' powers, the values of `v2i_reward` that `annealing` tries."""
 
 
-def _central(interface, seeds):
+def _best_responses(interface, seeds):
     """The agents take turns to switch to their best action, as true gains show it."""
     channels, turns = int(interface.settings["channels"]), itertools.count()
     actions = np.tile(1 + np.arange(interface.agents) % channels, (len(seeds), 1))
@@ -28,7 +37,7 @@ def _central(interface, seeds):
     return act
 
 
-CENTRAL = Policy(_central, measurements=("hindsight",), observes=False)
+BEST_RESPONSES = Policy(_best_responses, measurements=("hindsight",), observes=False)
 
 
 def fair():
@@ -37,46 +46,84 @@ def fair():
         settings = {"preset": preset, "phy": phy, "episode_steps": steps}
         print(f"\n{preset}, {phy}, {episodes} episodes")
         policies = {name: name for name in ("pretrained", "take-turns", "round-robin")}
-        for name, policy in (policies | ({"central": CENTRAL} if phy == "full" else {})).items():
+        for name, policy in (
+            policies | ({"central": BEST_RESPONSES} if phy == "full" else {})
+        ).items():
             found = run("channel-allocation", policy, episodes, **settings)
             rate, jain = (format_estimate(*found.scalar(m)) for m in ("success_rate", "jain_index"))
             print(f"{name}: reward over channels {rate}, Jain {jain}")
 
 
-def power(episodes=24, phy="full"):
+def gain(ours, *fixed):
+    """In percent, over the best mix of two fixed-power results that has at least our V2I rate."""
+    points = sorted((m("v2i_rate_mbps"), m("success_rate")) for m in fixed)
+    rate = min(ours("v2i_rate_mbps"), points[-1][0])
+    theirs = max(
+        np.interp(rate, *zip(low, high, strict=True))
+        for low, high in itertools.combinations(points, 2)
+        if high[0] >= rate
+    )
+    return 100 * (ours("success_rate") / theirs - 1)
+
+
+def show(name, found):
+    channels = found.setup.settings["channels"]
+    deliveries = paired(lambda m: channels * m("success_rate"), found)
+    print(f"{name}: {deliveries} a slot, {paired(lambda m: m('v2i_rate_mbps'), found)} Mbit/s")
+    return found
+
+
+def power(episodes=48, phy="full"):
     settings = {"preset": "power", "phy": phy, "episode_steps": 200, "warmup_steps": 100}
 
-    def play(policy, **changes):
-        return run("channel-allocation", policy, episodes, **settings | changes)
+    def play(name, policy, **changes):
+        return show(name, run("channel-allocation", policy, episodes, **settings | changes))
 
-    def gain(ours, *fixed):
-        """Over the fixed powers' deliveries, interpolated to our V2I rate."""
-        rates, deliveries = zip(
-            *sorted((m("v2i_rate_mbps"), m("success_rate")) for m in fixed), strict=True
-        )
-        theirs = np.interp(ours("v2i_rate_mbps"), rates, deliveries)  # flat past the ends
-        return 100 * (ours("success_rate") / theirs - 1)
-
-    def show(name, found):
-        deliveries = paired(lambda m: 6 * m("success_rate"), found)
-        print(f"{name}: {deliveries} a slot, {paired(lambda m: m('v2i_rate_mbps'), found)} Mbit/s")
-        return found
+    def fixed(name, policy, dbm):
+        return play(f"{name} at {dbm} dBm", policy, power_levels=1, tx_power_dbm=dbm)
 
     print(f"\npower, {phy}, {episodes} episodes")
-    ours = show("pretrained-power", play("pretrained-power"))
-    for name, powers in FIXED_POWERS_DBM.items():
-        fixed = [
-            show(f"{name} at {dbm} dBm", play(name, power_levels=1, tx_power_dbm=dbm))
-            for dbm in powers
-        ]
-        print(f"gain over {name}: {paired(gain, ours, *fixed)}%")
-    central = show("central, at fast", play(CENTRAL, phy="fast", v2i_reward=0.015))
+    ours = play("pretrained-power", "pretrained-power")
+    # Each has its V2I rates around that of pretrained-power.
+    rivals = {
+        "margin": [fixed("margin", "margin", dbm) for dbm in (14, 11, 8)],
+        "confined": [fixed(f"confined to {n} channels", confined(n / 6), 23) for n in (5, 4, 3)],
+        "learned": [fixed("learned", "pretrained-fixed-power", dbm) for dbm in (23, 20, 17)],
+    }
+    for name, found in rivals.items():
+        print(f"gain over {name}: {paired(gain, ours, *found)}%")
+
+
+def annealed(episodes, **settings):
+    """The annealed allocation, played for the 20 slots in which the gains are not renewed."""
+    settings = {"preset": "power", "phy": "fast", "episode_steps": 20, "warmup_steps": 0} | settings
+    setup = Setup("channel-allocation", settings)
+    with setup.open(episodes, measurements=["gains"], transport="local") as env:
+        actions, _ = anneal(setup.settings, env.reset(seed=FIRST_SEED)[1]["gains"], 120, 3)
+    plans = dict(enumerate(actions[:, None], FIRST_SEED))
+    return run("channel-allocation", replay(plans), episodes, **settings)
+
+
+def annealing(episodes=32):
+    print(f"\nannealed, fast, {episodes} episodes")
     fixed = [
-        play(CENTRAL, phy="fast", v2i_reward=0.015, power_levels=1, tx_power_dbm=dbm)
-        for dbm in (23, 17, 11)
+        show(
+            f"links {links} dBm, uplinks {uplinks} dBm, v2i_reward={worth}",
+            annealed(
+                episodes,
+                v2i_reward=worth,
+                power_levels=1,
+                tx_power_dbm=links,
+                v2i_power_dbm=uplinks,
+            ),
+        )
+        for (links, uplinks), worths in FIXED_POWERS_DBM.items()
+        for worth in worths
     ]
-    print(f"its gain over itself at a fixed power: {paired(gain, central, *fixed)}%")
+    for worth in (0.005, 0.01, 0.02, 0.03, 0.04, 0.06, 0.08):
+        found = show(f"with power, v2i_reward={worth}", annealed(episodes, v2i_reward=worth))
+        print(f"its gain over the best fixed powers: {paired(gain, found, *fixed)}%")
 
 
 if __name__ == "__main__":
-    run_parts(fair, power)
+    run_parts(fair, power, annealing)

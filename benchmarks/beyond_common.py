@@ -8,6 +8,7 @@ import sys
 
 import numpy as np
 
+from v2xgym.agents.policy import Policy
 from v2xgym.report.statistics import bootstrap, pool
 from v2xgym.report.tables import format_estimate
 from v2xgym.studies.policies import find_source
@@ -23,6 +24,17 @@ def run(scenario, policy, episodes, **settings):
     seeds = range(FIRST_SEED, FIRST_SEED + episodes)
     worlds = 1 if settings["phy"] == "full" or scenario == "sidelink" else 32
     return evaluate(Setup(scenario, settings), policy, seeds, workers=1, worlds=worlds)
+
+
+def replay(plans):
+    """A policy that goes round the actions, [steps, agents], that were planned for each seed."""
+
+    def start(interface, seeds):
+        known = [plans.get(seed, []) for seed in seeds]  # a trial start has no plan
+        steps = itertools.cycle(zip(*known, strict=True))
+        return lambda observations, info: np.reshape(next(steps), (len(seeds), -1))
+
+    return Policy(start, observes=False)
 
 
 def paired(statistic, *evaluations):

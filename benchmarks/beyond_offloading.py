@@ -1,17 +1,15 @@
 """Measures the shipped offloading policy, and how much there is to win, for docs/beyond/.
 
 Usage: python benchmarks/beyond_offloading.py [gain] [parts] [limits] [foresight]
-`gain` and `foresight` take about 5 minutes each on one core, and the others half a minute.
+On one core `gain` takes about 3 minutes, `foresight` 6 and the others half a minute.
 """
 
-import contextlib
 import os
 import struct
 
 import numpy as np
-from beyond_common import FIRST_SEED, paired, run, run_parts
+from beyond_common import FIRST_SEED, paired, replay, run, run_parts
 
-from v2xgym.agents.policy import Policy
 from v2xgym.agents.rules.offloading import Seen, weighted_costs
 from v2xgym.studies.policies import find_source
 from v2xgym.studies.rollout import watch
@@ -72,11 +70,11 @@ def parts(episodes=40):
 
 def opened(worlds, *measurements):
     setup = Setup("offloading", BUSY | {"observation": "options"})
-    return contextlib.closing(setup.open(worlds, measurements=measurements, transport="local"))
+    return setup.open(worlds, measurements=measurements, transport="local")
 
 
 def floor(episodes):
-    """Each task meets nobody, and finds its content at the nearest server unless it is the first."""
+    """No task waits, and the nearest server has every content that was asked for before."""
     with opened(episodes, "instance") as env:
         observations, info = env.reset(seed=FIRST_SEED)
         settings, least = env.interface.settings, []
@@ -109,7 +107,7 @@ def forked(job, *arguments):
             os._exit(0)
     os.close(writing)
     os.waitpid(child, 0)
-    with open(reading, "rb") as answer:
+    with os.fdopen(reading, "rb") as answer:
         return struct.unpack("d", answer.read())[0]
 
 
@@ -143,14 +141,12 @@ def plan(seed):
 def foresight(episodes=16):
     plans = {seed: plan(seed) for seed in range(FIRST_SEED, FIRST_SEED + episodes)}
 
-    def replay(interface, seeds):
-        steps = zip(*(plans.get(seed, ()) for seed in seeds), strict=True)
-        return lambda observations, info: np.array(next(steps))[:, None]
-
     for phy in EPISODES:
         print(f"\n{phy}, {episodes} episodes")
-        planned = run("offloading", Policy(replay, observes=False), episodes, phy=phy, **BUSY)
-        show("foresight", planned, run("offloading", "greedy", episodes, phy=phy, **BUSY))
+        planned = run("offloading", replay(plans), episodes, phy=phy, **BUSY)
+        greedy = run("offloading", "greedy", episodes, phy=phy, **BUSY)
+        show("foresight", planned, greedy)
+    show("weighted", run("offloading", "weighted", episodes, phy="fast", **BUSY), greedy)
 
 
 if __name__ == "__main__":

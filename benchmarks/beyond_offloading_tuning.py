@@ -3,8 +3,6 @@
 Usage: python benchmarks/beyond_offloading_tuning.py
 """
 
-import contextlib
-
 import numpy as np
 
 from v2xgym.agents.rules.offloading import weighted_costs
@@ -29,7 +27,7 @@ def completion_times(env, weights, seeds):
 def main():
     setup = Setup("offloading", {"preset": "busy-choices", "observation": "options"})
     generator, weights = np.random.default_rng(0), START
-    with contextlib.closing(setup.open(2 * PAIRS, transport="local")) as env:
+    with setup.open(2 * PAIRS, transport="local") as env:
         for generation in range(GENERATIONS):
             # Opposite changes meet the same tasks, so that most of the chance cancels.
             changes = generator.normal(size=(PAIRS, len(weights)))

@@ -7,6 +7,8 @@ import pytest
 
 import v2xgym
 from v2xgym.agents.rules import channel_allocation, sidelink
+from v2xgym.studies.rollout import watch
+from v2xgym.studies.setup import Setup
 
 
 def opened(scenario, **options):
@@ -108,6 +110,27 @@ def test_hindsight_is_near_the_reward_that_an_action_adds():
     added = [everyone - reward(actions * (np.arange(12) != link)) for link in range(12)]
     assert np.abs(added + costs[np.arange(12), actions]).mean() < 0.15
     assert np.std(added) > 0.3
+
+
+def test_gains_give_the_signal_that_a_lone_uplink_has_on_average():
+    with opened("channel-allocation", preset="crowded", measurements=["gains"]) as env:
+        gains = np.array([env.reset(seed=seed)[1]["gains"] for seed in range(4)])
+    cell = {"preset": "crowded", "v2i_control": True, "measurements": ["sinr"]}
+    with opened("channel-allocation", **cell) as env:
+        for seed, expected in enumerate(gains):
+            env.reset(seed=seed)
+            sinr = np.mean([env.step(np.zeros(18, int))[-1]["sinr"] for _ in range(20)], axis=0)
+            error_db = 10 * np.log10(sinr[12:] / (200 * expected.diagonal()[12:]))
+            assert np.abs(error_db).max() < 3
+            assert (expected[:, 12:] == expected[:, -1:]).all()  # all uplinks end at the mast
+
+
+def test_confined_links_leave_a_third_of_the_channels_to_their_uplinks():
+    setup, rule = Setup("channel-allocation", {"preset": "power"}), channel_allocation.POLICIES
+    steps = watch(setup.changed({"episode_steps": 250}), rule["confined"], 0, ["resource"])
+    used = np.array([info["resource"][0] for _, info in steps])[1:]
+    assert set(used[:, :12].flat) - {-1} == {0, 1, 2, 3}
+    assert (used[:, 12:] == range(6)).all()
 
 
 def test_links_with_equal_histories_see_the_same():

@@ -128,6 +128,24 @@ def margin_odds(
     return odds
 
 
+def confined(share: float, help: str = "") -> Policy:
+    """`margin`, with the links on this share of the channels. The other uplinks are spared."""
+
+    def start(interface: Interface, seeds: Sequence[int]) -> Actor:
+        channels = _sizes(interface.settings)[1]
+        borrowed = np.arange(interface.actions - 1) % channels < max(1, round(share * channels))
+
+        def odds(observations: Observations) -> Floats:
+            allowed = observations.copy()
+            seen = Seen.read(allowed)
+            seen.prior[..., 1:] *= borrowed | (seen.uplink > 0)
+            return margin_odds(allowed, price=1.5)
+
+        return by_odds(odds).start(interface, seeds)
+
+    return Policy(start, help, settings={"observation": "options"})
+
+
 POLICIES = {
     "round-robin": Policy(
         _round_robin, "The links take turns, by a central schedule", observes=False, baseline=True
@@ -148,4 +166,5 @@ POLICIES = {
     "margin": by_odds(
         margin_odds, "The channel and power of most margin for least harm at the mast"
     ),
+    "confined": confined(2 / 3, "Like margin, but links leave a third of the channels alone"),
 }
