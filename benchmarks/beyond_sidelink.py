@@ -1,7 +1,7 @@
 """Measures the shipped sidelink policy for docs/beyond/sidelink.md.
 
 Usage: python benchmarks/beyond_sidelink.py [highway] [sizes] [urban] [trace]
-All of them take about 5 minutes on one core. `trace` needs the sumo extra.
+All of them take about 30 minutes on one core. `trace` needs the sumo extra.
 """
 
 import tempfile
@@ -35,17 +35,17 @@ def highway():
 
 
 def sizes():
-    compare("300 vehicles", 5, phy="fast", episode_steps=100, vehicles=300)
-    compare("100 resources", 5, phy="fast", episode_steps=150, subchannels=1)
+    compare("300 vehicles", 20, phy="fast", episode_steps=100, vehicles=300)
+    compare("100 resources", 20, phy="fast", episode_steps=150, subchannels=1)
 
 
 def urban():
-    compare("urban", 5, phy="fast", preset="urban", episode_steps=100)
+    compare("urban", 5, phy="full", preset="urban", episode_steps=100)
 
 
 def trace():
     with tempfile.TemporaryDirectory() as folder:
-        compare("SUMO", 5, phy="full", trace=str(sumo_grid(Path(folder))))
+        compare("SUMO", 20, phy="full", trace=str(sumo_grid(Path(folder))))
 
 
 if __name__ == "__main__":
