@@ -3,11 +3,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <vector>
 
 #include "core/registry.h"
 #include "radio/access/events.h"
+#include "scenarios/network_selection/config.h"
 #include "scenarios/network_selection/groups.h"
 #include "scenarios/network_selection/users.h"
 #include "scenarios/network_selection/views.h"
@@ -15,141 +15,9 @@
 namespace v2xgym {
 namespace {
 
-constexpr int kWarmupSeconds = 3;
-// What `full` takes of one core.
-constexpr double kSecondsForATurn = 0.4;
-constexpr double kSecondsForAVehicleSecond = 0.06;
-
 class NetworkSelection : public Scenario {
   public:
-    struct Config {
-        Config(Settings& settings, Interface& interface)
-            : utility(interface.AddMetric(
-                  {"mean_utility", "", "MQSM's utility of a decision", Better::kHigher})),
-              handovers(interface.AddMetric({"handovers", "",
-                                             "Changes of network in an episode, after its warm-up",
-                                             Better::kLower})),
-              handoverRate(interface.AddMetric({"handover_rate", "",
-                                                "Share of the decisions that change network",
-                                                Better::kLower})),
-              unserved(interface.AddMetric(
-                  {"unserved_share", "",
-                   "Share of the decisions for a network out of range or over capacity",
-                   Better::kLower})),
-              load(interface.AddMetric({"load_by_network",
-                                        "",
-                                        "Users over capacity of LTE, WLAN 1, WLAN 2 and 5G",
-                                        Better::kNeither,
-                                        "network",
-                                        {0, 1, 2, 3}})),
-              users(settings, interface),
-              view(settings.Choice(
-                  "observation", SelectionView::kAttributes, {"attributes", "options"},
-                  "The study's attributes; or each network's airtime, for a ranker")),
-              handoverCost(settings.Real("handover_cost", 0.002, {0, 10}, "",
-                                         "What hindsight charges for a handover, in congestion")) {
-            settings.Real("signal_weight", 0.5, {0, 1}, "",
-                          "Utility: weight of signal strength against free capacity");
-            settings.Real("subjective_share", 0.5, {0, 1}, "",
-                          "Utility: share of the AHP weights against the entropy weights");
-            settings.Real("qos_share", 0.7, {0, 1}, "",
-                          "Utility: share of the QoS curves against TOPSIS");
-            settings.Table("judgements",
-                           "A TOML file of judgement matrices that replace the usual ones");
-            ReadLength(settings, interface);
-
-            const int vehicles = users.road.vehicles;
-            interface.agents = kGroups;
-            interface.agentName = "group";
-            interface.standingAgents = true;
-            interface.observationSize = ViewSize(view);
-            interface.observationLow = kLowestSelectionObservation;
-            interface.observationHigh = kHighestSelectionObservation;
-            interface.actions = kNetworks;
-            interface.headline = "mean_utility";
-            interface.pcap = interface.fidelity == Fidelity::kFull;
-            interface.scorer = "v2xgym.bridge.scored:ScoredBatch";
-            interface.cost = settings.Given("episode_steps")
-                                 ? Cost{.seconds = kSecondsForATurn}
-                                 : Cost{kSecondsForAVehicleSecond * vehicles, {"duration_s"}, 3};
-
-            candidates = interface.AddMeasurement(
-                {"candidates",
-                 "",
-                 "Each group's next vehicle, for selection.utility.Situation",
-                 {kGroups, kSituationSize}});
-            decided = interface.AddMeasurement(
-                {"decided",
-                 "",
-                 "The same for those that have just chosen, after all had moved",
-                 {kGroups, kSituationSize}});
-            interface.AddMeasurement({"subjective_weights",
-                                      "",
-                                      "The AHP weights, by class and attribute",
-                                      {kClasses, std::tuple_size_v<Attributes>}});
-            hindsight = interface.AddMeasurement(
-                {"hindsight",
-                 "",
-                 "What each network would have cost all vehicles, for a teacher",
-                 {kGroups, kNetworks}});
-            qos = interface.AddMeasurement(
-                {"qos",
-                 "",
-                 "Each vehicle's last whole second: Mbit/s, delay and jitter in ms, share lost",
-                 {vehicles, 4}});
-            position = interface.AddMeasurement(
-                {"position", "m", "Each vehicle's x and y", {vehicles, 2}});
-            resource = interface.AddMeasurement(
-                {"resource", "", "Its network; -1 out of range, -2 if it is absent", {vehicles}});
-            sites =
-                interface.AddMeasurement({"sites", "m", "Each network's x and y", {kNetworks, 2}});
-        }
-
-        /// Counts the turns of an episode. With new vehicles each time, it can only bound them.
-        void ReadLength(Settings& settings, Interface& interface) {
-            const Road& road = users.road;
-            seconds = settings.Integer("duration_s", 60, {1, 1e4}, "s",
-                                       "Length of an episode, or that of a shorter trace");
-            if (!road.trace.Empty() && road.trace.Steps(1) < seconds) {
-                settings.Derive("duration_s", seconds = static_cast<int>(road.trace.Steps(1)));
-            }
-            const std::unique_ptr<Mobility> mobility = road.Build(users.PopulationSeed(0));
-            Groups groups;
-            double turns = 0;
-            for (int second = 0; second < seconds; ++second) {
-                mobility->MoveTo(second);
-                groups.Form(*mobility);
-                turns += groups.Turns();
-                if (second < std::min(kWarmupSeconds, seconds / 2)) {
-                    interface.longestWarmup = static_cast<int>(turns);
-                }
-            }
-            interface.longestWarmup = seconds > 1 ? interface.longestWarmup : 0;
-            interface.usualSteps = users.population >= 0 || !road.trace.Empty()
-                                       ? turns
-                                       : static_cast<double>(seconds) * road.vehicles;
-            endsOnTime = !settings.Given("episode_steps") || settings.Given("duration_s") ||
-                         !road.trace.Empty();
-        }
-
-        MetricId utility;
-        MetricId handovers;
-        MetricId handoverRate;
-        MetricId unserved;
-        MetricId load;
-        Users::Config users;
-        SelectionView view;
-        double handoverCost;
-        int seconds = 0;
-        bool endsOnTime = true;  ///< unless `episode_steps` alone sets the length
-        int candidates;
-        int decided;
-        int hindsight;
-        int qos;
-        int position;
-        int resource;
-        int sites;
-    };
+    using Config = SelectionConfig;
 
     NetworkSelection(const Config& config, const Episode& episode)
         : m_config(config),

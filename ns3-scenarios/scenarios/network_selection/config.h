@@ -1,0 +1,36 @@
+// The scenario's settings, metrics and measurements.
+#pragma once
+
+#include "core/scenario.h"
+#include "scenarios/network_selection/users.h"
+#include "scenarios/network_selection/views.h"
+
+namespace v2xgym {
+
+struct SelectionConfig {
+    SelectionConfig(Settings& settings, Interface& interface);
+
+    MetricId utility;
+    MetricId handovers;
+    MetricId handoverRate;
+    MetricId unserved;
+    MetricId load;
+    Users::Config users;
+    SelectionView view;
+    double handoverCost;
+    int seconds = 0;
+    bool endsOnTime = true;  ///< unless `episode_steps` alone sets the length
+    int candidates;
+    int decided;
+    int hindsight;
+    int qos;
+    int position;
+    int resource;
+    int sites;
+
+  private:
+    /// Counts the turns of an episode. With new vehicles each time, it can only bound them.
+    void ReadLength(Settings& settings, Interface& interface);
+};
+
+}  // namespace v2xgym
