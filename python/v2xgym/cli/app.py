@@ -12,6 +12,7 @@ from typing import Annotated
 
 import typer
 
+from v2xgym import __version__
 from v2xgym.cli.bench import bench
 from v2xgym.cli.describe import describe, list_
 from v2xgym.cli.export import export
@@ -50,9 +51,7 @@ app.command()(bench)
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        say(f"v2xgym {version('v2xgym')}")
+        say(f"v2xgym {__version__}")
         raise typer.Exit
 
 
