@@ -21,7 +21,7 @@ from v2xgym.studies.training import Session, plan_run
 
 LOCAL = {"transport": "local"}
 STEPS, ROUNDS = 600, 5
-FACTOR, TEST_EVERY_SECONDS = 5, 0.5
+FACTOR, FIRST_TEST, TEST_GROWTH = 5, 100, 1.2
 RACES = [  # a study, its job, and the held-out reward to reach
     (channel_allocation.STUDY, "hg-lddqn", 1.5),
     (sidelink.STUDY, "lstm-d3qn-1", -3.6),  # that of SPS
@@ -90,17 +90,20 @@ def race(job, config, goal, limit):
     """Training seconds until the deployed policy first earns `goal`, and its best reward."""
     session = Session(plan_run(job.setup(), job.method, config, 0))
     held_out = job.setup({"episode_steps": 400, "warmup_steps": 200})
-    spent, best, since = 0, -float("inf"), time.process_time()
+    spent, best, since, due = 0, -float("inf"), time.process_time(), FIRST_TEST
     with session.open(LOCAL) as env:
-        for _ in session.play(env, config.steps):
-            if time.process_time() - since > max(TEST_EVERY_SECONDS, spent / 5):
+        for step in session.play(env, config.steps):
+            # At fixed steps, since a reward can swing between tests and the result should repeat.
+            late = spent + time.process_time() - since > limit
+            if step >= min(due, config.steps) or late:
                 spent += time.process_time() - since
                 policy = deploy(session.learner.online, config.deployed_epsilon, job.name)
                 metrics = evaluate(held_out, policy, range(8), **LOCAL).metrics
                 best, since = max(best, metrics["reward_per_step"]), time.process_time()
-                if best >= goal or spent > limit:
-                    return spent, best
-    return spent + time.process_time() - since, best
+                due = step * TEST_GROWTH
+                if best >= goal or late:
+                    break
+    return spent, best
 
 
 def schedules():
