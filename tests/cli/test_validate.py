@@ -75,3 +75,11 @@ def test_defaults_shrink_where_full_is_slow_but_what_is_given_stays(v2xgym, monk
         )
         assert (len(saved["seeds"]), saved["settings"]["episode_steps"]) == expected
         assert {r["metrics"]["episode_seconds"] for r in saved["results"]} == {expected[1] / 10}
+
+
+def test_a_shipped_policy_is_replayed_by_name_and_an_unmeasured_change_is_called_that(v2xgym):
+    line = "validate pretrained --scenario network-selection --phy ideal,fast --baseline all-5g"
+    result = v2xgym(f"{line} --set vehicles=10 --set duration_s=2 --episodes 2 --json")
+    page = Path(result["report"]).read_text()
+    assert "--policy pretrained" in page
+    assert "loss_rate cannot be compared" in page

@@ -108,3 +108,15 @@ def test_hindsight_charges_for_excess_load_a_full_network_and_a_handover(parked)
             assert costs[LTE] == pytest.approx(0.01, abs=0.001)
             checked += 1
     assert checked > 4
+
+
+@pytest.mark.parametrize(
+    ("preset", "phy", "metric"),
+    [
+        ("paper", "fast", "mean_utility"),
+        ("busy", "fast", "loss_rate"),
+        ("busy", "ideal", "mean_utility"),
+    ],
+)
+def test_busy_is_judged_by_loss_where_there_are_packets(preset, phy, metric):
+    assert v2xgym.describe(NAME, preset=preset, phy=phy).headline == metric

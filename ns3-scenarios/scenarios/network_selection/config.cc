@@ -8,6 +8,8 @@
 namespace v2xgym {
 namespace {
 
+enum class Judge : uint8_t { kUtility, kLoss };
+
 constexpr int kWarmupSeconds = 3;
 // What `full` takes of one core.
 constexpr double kSecondsForATurn = 0.4;
@@ -53,7 +55,13 @@ SelectionConfig::SelectionConfig(Settings& settings, Interface& interface)
     interface.observationLow = kLowestSelectionObservation;
     interface.observationHigh = kHighestSelectionObservation;
     interface.actions = kNetworks;
-    interface.headline = "mean_utility";
+    const bool byLoss =
+        settings.Choice(
+            "judged_by", Judge::kUtility, {"utility", "loss"},
+            "The main metric of a validation or sweep: mean_utility, or with packets loss_rate") ==
+        Judge::kLoss;
+    interface.headline =
+        byLoss && interface.fidelity != Fidelity::kIdeal ? "loss_rate" : "mean_utility";
     interface.pcap = interface.fidelity == Fidelity::kFull;
     interface.scorer = "v2xgym.bridge.scored:ScoredBatch";
     interface.cost = settings.Given("episode_steps")

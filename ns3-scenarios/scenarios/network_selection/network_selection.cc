@@ -175,8 +175,9 @@ std::vector<Preset> Presets() {
                         {"road_length_m", 800},
                         {"speed_min_mps", 15 / 3.6},
                         {"speed_max_mps", 70 / 3.6}}};
-    Preset busy{"busy", "New vehicles in each episode, with 30% more traffic", paper.values};
-    busy.values.insert({{"population", -1}, {"traffic_scale", 1.3}});
+    Preset busy{"busy", "New vehicles in each episode, with 30% more traffic, judged by loss",
+                paper.values};
+    busy.values.insert({{"population", -1}, {"traffic_scale", 1.3}, {"judged_by", "loss"}});
     return {paper, busy};
 }
 

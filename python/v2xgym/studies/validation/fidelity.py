@@ -47,7 +47,9 @@ class Gap:
         metric = self.higher.headline
         change = self.changes[metric.name]
         start = f"From {self.lower.setup.phy} to {self.higher.setup.phy}, {metric.name}"
-        if change.value == 0 and not change.high > change.low:
+        if math.isnan(change.value):
+            sentences = [f"{start} cannot be compared, as one of them does not measure it."]
+        elif change.value == 0 and not change.high > change.low:
             sentences = [f"{start} is unchanged."]
         else:
             verb = _VERBS[standing(metric, change)]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from v2xgym.agents.pretrained import pretrained_for
 from v2xgym.report.figures import Line, Panel, case_intervals, line_panels
 from v2xgym.report.files import write_json
 from v2xgym.report.page import Plot, Section, write_report
@@ -34,7 +35,8 @@ def write_validation(
     `candidate` says what was validated. Without a `run`, it is the policy's name for `v2xgym run`.
     """
     setup, seeds = validation.final.setup, validation.final.seeds
-    policy = str(run.path) if run else candidate
+    shipped = candidate in pretrained_for(setup.scenario)
+    policy = str(run.path) if run and not shipped else candidate
     inputs = {"candidate": candidate, "scenario": setup.scenario, "settings": setup.settings}
     results = {"seeds": list(seeds), **validation.to_json(policy)}
     write_json(folder / "results.json", {"format": 1, **inputs, **results})
