@@ -93,7 +93,7 @@ def race(job, config, goal, limit):
     spent, best, since, due = 0, -float("inf"), time.process_time(), FIRST_TEST
     with session.open(LOCAL) as env:
         for step in session.play(env, config.steps):
-            # At fixed steps, since a reward can swing between tests and the result should repeat.
+            # At fixed steps and at the end, so that the result repeats on any machine.
             late = spent + time.process_time() - since > limit
             if step >= min(due, config.steps) or late:
                 spent += time.process_time() - since
