@@ -23,15 +23,6 @@ double Congestion(double load) {
     return kOnsetSpan * (std::max(excess, 0.0) + std::log1p(std::exp(-std::abs(excess))));
 }
 
-/// A frame takes as long as a full one, less the bytes that it lacks.
-double WlanShare(const WifiFormat& format, double snrDb, int packetBytes, double packetsPerSecond) {
-    const int rate = WifiFormat::RateFor(snrDb);
-    const int64_t savedNs =
-        format.DataNs(rate, kMaxPayloadBytes) - format.DataNs(rate, packetBytes);
-    return packetsPerSecond *
-           ((8.0 * kMaxPayloadBytes / format.LoneRate(snrDb)) - ToSeconds(savedNs));
-}
-
 /// Where a grant is the whole band, as in LTE's downlink, even a small packet takes a slot.
 double CellShare(const CellFormat& format, Direction direction, double rate,
                  const TrafficClass& traffic, double packetsPerSecond) {
@@ -108,12 +99,12 @@ Shares Airtime::Need(int trafficClass, int network, const Vehicle& place, double
         }
         const double rate = site.Covers(place) ? m_plan.LoneRate(network, direction, gainDb) : 0;
         double share = kMostShare;
-        if (rate > 0) {
-            share = cellular
-                        ? CellShare(m_plan.FormatAt(network), direction, rate, traffic, packets)
-                        : WlanShare(WifiFormatOf(site.technology),
-                                    m_plan.SnrDb(network, gainDb)[direction], traffic.packetBytes,
-                                    packets);
+        if (rate > 0 && cellular) {
+            share = CellShare(m_plan.FormatAt(network), direction, rate, traffic, packets);
+        } else if (rate > 0) {
+            const double snrDb = m_plan.SnrDb(network, gainDb)[direction];
+            share = packets *
+                    ToSeconds(WifiFormatOf(site.technology).CycleNs(snrDb, traffic.packetBytes));
         }
         double& sum = shares[cellular ? direction : kDown];
         sum = std::min(kMostShare, sum + share);

@@ -84,11 +84,14 @@ int64_t WifiFormat::AckNs(int rate) const {
     return PreambleNs() + (symbolNs * Symbols(mandatory, kAckBytes));
 }
 
-double WifiFormat::LoneRate(double snrDb) const {
+int64_t WifiFormat::CycleNs(double snrDb, int payloadBytes) const {
     const int rate = RateFor(snrDb);
-    const int64_t cycleNs = AifsNs() + (kLeastWindow * slotNs / 2) +
-                            DataNs(rate, kMaxPayloadBytes) + sifsNs + AckNs(rate);
-    return 8e9 * kMaxPayloadBytes / static_cast<double>(cycleNs);
+    return AifsNs() + (kLeastWindow * slotNs / 2) + DataNs(rate, payloadBytes) + sifsNs +
+           AckNs(rate);
+}
+
+double WifiFormat::LoneRate(double snrDb) const {
+    return 8e9 * kMaxPayloadBytes / static_cast<double>(CycleNs(snrDb, kMaxPayloadBytes));
 }
 
 const WifiFormat& WifiFormatOf(Technology technology) {

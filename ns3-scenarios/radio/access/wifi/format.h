@@ -27,6 +27,8 @@ struct WifiFormat {
     [[nodiscard]] int64_t DataNs(int rate, int payloadBytes) const;
     /// Of the acknowledgement of a frame at this rate.
     [[nodiscard]] int64_t AckNs(int rate) const;
+    /// What one packet takes of an uncontended channel: the mean wait, the frame and its answer.
+    [[nodiscard]] int64_t CycleNs(double snrDb, int payloadBytes) const;
     /// In bits of payload per second, for one station that always has full packets.
     [[nodiscard]] double LoneRate(double snrDb) const;
 
