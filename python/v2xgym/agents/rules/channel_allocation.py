@@ -38,7 +38,7 @@ class Seen(NamedTuple):
 
     @classmethod
     def read(cls, observations: Observations) -> Self:
-        return cls(*columns(observations, cls._fields.index("prior"), cls._fields))
+        return cls(*columns(observations, cls._fields))
 
 
 def _sizes(settings: Mapping[str, Value]) -> tuple[int, int]:

@@ -80,7 +80,7 @@ class Seen(NamedTuple):
 
     @classmethod
     def read(cls, observations: Observations) -> Self:
-        return cls(*columns(observations, 0, cls._fields))
+        return cls(*columns(observations, cls._fields))
 
 
 def least_congested(price: float = 0.005, knee: float = 0.9, span: float = 0.08) -> Policy:

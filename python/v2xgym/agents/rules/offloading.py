@@ -31,7 +31,7 @@ class Seen(NamedTuple):
 
     @classmethod
     def read(cls, observations: Observations) -> Self:
-        return cls(*columns(observations, 0, cls._fields))
+        return cls(*columns(observations, cls._fields))
 
 
 # Seconds for each value of an option, from benchmarks/beyond_offloading_tuning.py.

@@ -11,8 +11,9 @@ from v2xgym.bridge.interface import Interface
 Floats = NDArray[np.float32]
 
 
-def columns(observations: Observations, context: int, names: Sequence[str]) -> list[Floats]:
-    """For each name, [..., options]; or [..., 1] for the first `context`, which they share."""
+def columns(observations: Observations, names: Sequence[str]) -> list[Floats]:
+    """For each name, [..., options]; or [..., 1] for those before "prior", which they share."""
+    context = names.index("prior")
     shape = (*observations.shape[:-1], -1, len(names) - context)
     parts = (observations[..., None, :context], observations[..., context:].reshape(shape))
     return [column for part in parts for column in np.moveaxis(part, -1, 0)]
