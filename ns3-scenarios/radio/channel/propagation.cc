@@ -20,9 +20,15 @@ Propagation::Propagation(Settings& settings, PathLoss usual)
       cutoff(settings.Real("cutoff_m", 1000, {10, kMaxCutoff}, "m",
                            "No signal is decoded or sensed beyond this distance")) {}
 
-WinnerB1::WinnerB1(double carrierGhz, double heightA, double heightB)
+double ReadEnvironmentHeight(Settings& settings) {
+    return settings.Real("environment_height_m", 1, {0, 1.4}, "m",
+                         "WINNER+ B1 subtracts this from the height of each antenna");
+}
+
+WinnerB1::WinnerB1(double carrierGhz, double effectiveHeightA, double effectiveHeightB)
     : m_near(AtCarrier(27, 20, carrierGhz)),
-      m_far(AtCarrier(7.56 - (17.3 * std::log10(heightA * heightB)), 2.7, carrierGhz)),
+      m_far(AtCarrier(7.56 - (17.3 * std::log10(effectiveHeightA * effectiveHeightB)), 2.7,
+                      carrierGhz)),
       m_freeSpace(AtCarrier(46.4 - (20 * std::log10(5.0)), 20, carrierGhz)) {}
 
 PathLossFormula::PathLossFormula(const Propagation& propagation)

@@ -47,10 +47,16 @@ struct Propagation {
     double truckShare = 0;
 };
 
-/// WINNER+ B1 in line of sight. The heights are those above the street's clutter.
+/// WINNER+ B1 takes every vehicle's antenna to be this high, as TR 36.885 does.
+constexpr double kWinnerVehicleHeight = 1.5;
+
+/// The setting `environment_height_m`, which every radio that uses WINNER+ B1 shares.
+double ReadEnvironmentHeight(Settings& settings);
+
+/// WINNER+ B1 in line of sight. An antenna's effective height is its height less the environment's.
 class WinnerB1 {
   public:
-    WinnerB1(double carrierGhz, double heightA, double heightB);
+    WinnerB1(double carrierGhz, double effectiveHeightA, double effectiveHeightB);
 
     [[nodiscard]] V2XGYM_INLINE float LossDb(float logDistance) const {
         // The two slopes cross at the breakpoint. The loss is never less than in free space, and
