@@ -7,6 +7,7 @@
 
 #include "core/errors.h"
 #include "radio/access/wifi/format.h"
+#include "radio/vector_math.h"
 
 namespace v2xgym {
 namespace {
@@ -14,6 +15,7 @@ namespace {
 /// An ns-3 LTE cell has 320 sounding slots, and needs some spare ones during random access.
 constexpr int kMaxLteUsers = 300;
 constexpr int kMaxPacketLevelVehicles = 2000;
+constexpr double kNrPrbsAt20Mhz = 51;
 
 }  // namespace
 
@@ -39,6 +41,11 @@ const CellFormat& AccessPlan::FormatAt(int site) const {
     return sites[site].technology == Technology::kLte && lte ? *lte : nr;
 }
 
+double AccessPlan::SiteDbm(int site) const {
+    const bool isNr = sites[site].technology == Technology::kNr;
+    return RadioAt(site).siteDbm + (isNr ? ToDb(nr.prbs / kNrPrbsAt20Mhz) : 0);
+}
+
 double AccessPlan::ExtraGainDb(uint64_t seed, int site, double x, double y) const {
     return RadioAt(site).siteGainDb + (shadowingDb * ShadowAt(seed, site, x, y));
 }
@@ -54,17 +61,17 @@ std::array<double, 2> AccessPlan::SnrDb(int site, double gainDb) const {
     const double hertz = radio.cellular ? FormatAt(site).BandwidthHz()
                                         : WifiFormatOf(sites[site].technology).BandwidthHz();
     return {vehicleDbm + gainDb - NoiseDbm(hertz, radio.siteNoiseFigureDb),
-            radio.siteDbm + gainDb - NoiseDbm(hertz, radio.vehicleNoiseFigureDb)};
+            SiteDbm(site) + gainDb - NoiseDbm(hertz, radio.vehicleNoiseFigureDb)};
 }
 
-double AccessPlan::LoneRate(int site, Direction direction, double gainDb) const {
+double AccessPlan::Rate(int site, Direction direction, double gainDb, int users) const {
     const double snrDb = SnrDb(site, gainDb)[direction];
     if (RadioAt(site).cellular) {
-        return FormatAt(site).LoneRate(direction, snrDb);
+        return FormatAt(site).Rate(direction, snrDb, users);
     }
     const double senderDbm = direction == kUp ? vehicleDbm : RadioAt(site).siteDbm;
     const WifiFormat& format = WifiFormatOf(sites[site].technology);
-    return senderDbm + gainDb >= format.senseDbm ? format.LoneRate(snrDb) : 0;
+    return senderDbm + gainDb >= format.senseDbm ? format.LoneRate(snrDb) / users : 0;
 }
 
 void AccessPlan::WriteSites(const Surface& surface, std::span<double> xy) const {

@@ -23,14 +23,17 @@ struct AccessPlan {
     [[nodiscard]] const Radio& RadioAt(int site) const { return RadioOf(sites[site].technology); }
     [[nodiscard]] const CellFormat& FormatAt(int site) const;
 
+    /// A gNB has the same power in each PRB, so a wider carrier has more in all.
+    [[nodiscard]] double SiteDbm(int site) const;
+
     /// The site's antenna gain and the shadowing on its link to a place.
     [[nodiscard]] double ExtraGainDb(uint64_t seed, int site, double x, double y) const;
     /// Those, less the path loss.
     [[nodiscard]] double GainDb(uint64_t seed, int site, const Vehicle& vehicle) const;
-    /// By direction.
+    /// By direction, with the sender's power spread over the whole carrier.
     [[nodiscard]] std::array<double, 2> SnrDb(int site, double gainDb) const;
-    /// The bits per second that a vehicle would get with the site to itself.
-    [[nodiscard]] double LoneRate(int site, Direction direction, double gainDb) const;
+    /// The bits per second that a vehicle would get as one of `users` that all have data.
+    [[nodiscard]] double Rate(int site, Direction direction, double gainDb, int users) const;
 
     /// Writes each site's x and y in the user's coordinates.
     void WriteSites(const Surface& surface, std::span<double> xy) const;

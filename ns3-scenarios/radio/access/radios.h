@@ -28,7 +28,7 @@ struct Site {
 
 struct Radio {
     double carrierGhz;
-    double siteDbm;
+    double siteDbm;  ///< for NR, on a carrier of 20 MHz
     double siteGainDb;
     double siteHeight;
     double siteNoiseFigureDb;

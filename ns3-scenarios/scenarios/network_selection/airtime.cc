@@ -24,9 +24,10 @@ double Congestion(double load) {
 }
 
 /// Where a grant is the whole band, as in LTE's downlink, even a small packet takes a slot.
-double CellShare(const CellFormat& format, Direction direction, double rate,
+double CellShare(const CellFormat& format, Direction direction, double snrDb,
                  const TrafficClass& traffic, double packetsPerSecond) {
-    const double share = packetsPerSecond * 8 * (traffic.packetBytes + kUdpIpBytes) / rate;
+    const double share = format.ShareFor(
+        direction, snrDb, packetsPerSecond * 8 * (traffic.packetBytes + kUdpIpBytes));
     const bool wholeSlots = format.links.at(direction).grant == CellFormat::Grant::kWholeBand;
     const double grants = std::min(packetsPerSecond / traffic.burst, kMostGrantsPerSecond);
     return std::max(share, wholeSlots ? grants * ToSeconds(format.slotNs) : 0);
@@ -91,18 +92,18 @@ Shares Airtime::Need(int trafficClass, int network, const Vehicle& place, double
     const TrafficClass& traffic = kTraffic.at(trafficClass);
     const Site& site = m_plan.sites[network];
     const bool cellular = m_plan.RadioAt(network).cellular;
+    const bool covered = site.Covers(place);
     const double packets = m_trafficScale * traffic.PacketsPerSecond();
     Shares shares{};
     for (const Direction direction : {kUp, kDown}) {
         if (!traffic.directions[direction]) {
             continue;
         }
-        const double rate = site.Covers(place) ? m_plan.LoneRate(network, direction, gainDb) : 0;
+        const double snrDb = m_plan.SnrDb(network, gainDb)[direction];
         double share = kMostShare;
-        if (rate > 0 && cellular) {
-            share = CellShare(m_plan.FormatAt(network), direction, rate, traffic, packets);
-        } else if (rate > 0) {
-            const double snrDb = m_plan.SnrDb(network, gainDb)[direction];
+        if (covered && cellular) {
+            share = CellShare(m_plan.FormatAt(network), direction, snrDb, traffic, packets);
+        } else if (covered && m_plan.Rate(network, direction, gainDb, 1) > 0) {
             share = packets *
                     ToSeconds(WifiFormatOf(site.technology).CycleNs(snrDb, traffic.packetBytes));
         }

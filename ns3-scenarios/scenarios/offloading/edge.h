@@ -30,8 +30,9 @@ struct Offer {
 /// The study's formulas for a task that is released now. Times are in seconds from now.
 struct Forecast {
     double local;
-    double rate;      ///< of the upload, in bit/s
-    double loneRate;  ///< if nobody shared the radio
+    double rate;  ///< of the upload, in bit/s
+    /// The radio's total rate if all its present uploaders had this vehicle's link.
+    double radioRate;
     double processorBacklog;
     double uplinkBacklog;
     std::vector<Offer> offers;  ///< nearest first

@@ -17,8 +17,9 @@ Forecast Edge::Foresee(int index) const {
     forecast.local = forecast.processorBacklog + (task.gcycles / m_config.vehicleGhz);
     forecast.offers.resize(m_config.roadside.choices, {.seconds = forecast.local});
     if (task.unit != kNoSite) {
-        forecast.loneRate = m_transfers ? m_transfers->LoneRate(task.vehicle) : task.rate;
-        forecast.rate = forecast.loneRate / (m_transfers ? m_transfers->Sharing(task.vehicle) : 1);
+        const int uploaders = m_transfers ? m_transfers->Sharing(task.vehicle) : 1;
+        forecast.rate = m_transfers ? m_transfers->Rate(task.vehicle, uploaders) : task.rate;
+        forecast.radioRate = forecast.rate * uploaders;
         std::ranges::transform(m_config.roadside.nearest[task.unit], forecast.offers.begin(),
                                [&](int server) { return OfferOf(server, task, forecast); });
     }
@@ -53,7 +54,7 @@ double Edge::Completion(double served, const Task& task, int server,
 Upload Edge::UploadOf(int index, const Forecast& forecast, const Offer& offer) const {
     const Task& task = m_tasks[index];
     return {index,        m_transfers ? m_transfers->UnitOf(task.vehicle) : task.unit,
-            offer.server, offer.bits / forecast.loneRate,
+            offer.server, offer.bits / forecast.radioRate,
             offer.relay,  ServerSeconds(task)};
 }
 

@@ -60,13 +60,14 @@ void Transfers::Move() {
     }
 }
 
-double Transfers::LoneRate(int vehicle) const {
+double Transfers::Rate(int vehicle, int uploaders) const {
     const int unit = m_access->SiteOf(vehicle);
     if (unit == kNoSite) {
         return 0;
     }
     const AccessPlan& plan = m_roadside.plan;
-    return plan.LoneRate(unit, kUp, plan.GainDb(m_seed, unit, m_mobility.Vehicles()[vehicle]));
+    return plan.Rate(unit, kUp, plan.GainDb(m_seed, unit, m_mobility.Vehicles()[vehicle]),
+                     uploaders);
 }
 
 int Transfers::Sharing(int vehicle) const {

@@ -27,9 +27,8 @@ class Transfers {
     void Finish() { m_access->Finish(); }
 
     [[nodiscard]] int UnitOf(int vehicle) const { return m_access->SiteOf(vehicle); }
-    /// What the vehicle would get for an upload with its unit to itself, in bit/s. 0 without a
-    /// link.
-    [[nodiscard]] double LoneRate(int vehicle) const;
+    /// What the vehicle would get as one of so many uploaders, in bit/s. 0 without a link.
+    [[nodiscard]] double Rate(int vehicle, int uploaders) const;
     /// How many would be uploading at its unit if it were too.
     [[nodiscard]] int Sharing(int vehicle) const;
     [[nodiscard]] int UploadersAt(int unit) const { return m_uploaders[unit]; }

@@ -48,7 +48,7 @@ void WriteOptions(Edge& edge, int index, ObservationWriter& out) {
         out.Put({1, 0, prospect.seconds, offer.relay, prospect.wait, prospect.uploadsDelayed,
                  prospect.tasksDelayed});
         out.Put({edge.ServerBacklog(offer.server),
-                 offer.bits / forecast.loneRate * prospect.unitRate, prospect.serverRate / 100});
+                 offer.bits / forecast.radioRate * prospect.unitRate, prospect.serverRate / 100});
         out.Put({offer.cached ? 1.0 : 0.0, demand(content), demand(caches.Victim(offer.server))});
     }
 }

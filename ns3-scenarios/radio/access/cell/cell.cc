@@ -12,8 +12,6 @@ namespace {
 
 constexpr int kMaxAttempts = 4;
 constexpr int kHarqRoundTripSlots = 8;
-/// The control channel has room for so many grants in a slot.
-constexpr size_t kMaxGrants = 16;
 constexpr int kLeastEqualShare = 3;
 constexpr double kSmoothing = 0.01;
 
@@ -52,10 +50,12 @@ void Cell::Leave(int vehicle) {
 
 void Cell::SetGain(int vehicle, double gainDb) {
     const std::array snrDb = m_plan.SnrDb(m_site, gainDb);
-    for (int direction = 0; Flow& flow : m_users.at(vehicle)) {
-        flow.snrDb = snrDb[direction++];
+    std::array<Flow, 2>& flows = m_users.at(vehicle);
+    for (const Direction direction : {kUp, kDown}) {
+        Flow& flow = flows[direction];
+        flow.snrDb = snrDb[direction];
         flow.snr = FromDb(flow.snrDb);
-        flow.level = m_format.LevelFor(flow.snrDb);
+        flow.level = m_format.LevelFor(direction, flow.snrDb);
     }
 }
 
@@ -106,9 +106,11 @@ void Cell::Decode(Lane& lane, Direction direction) {
     while (!lane.onAir.empty() &&
            lane.onAir.front().allocation.slot + link.deliverySlots <= m_slot) {
         Block& block = lane.onAir.front();
-        // Chase combining: the copies' SINRs add up.
-        block.combinedSinr += m_air != nullptr ? m_air->Sinr(block.allocation) : block.flow->snr;
         const Flow& flow = *block.flow;
+        const double snr = flow.snr * (static_cast<double>(m_format.prbs) /
+                                       m_format.PoweredPrbs(direction, block.allocation.prbs));
+        // Chase combining: the copies' SINRs add up.
+        block.combinedSinr += m_air != nullptr ? m_air->Sinr(block.allocation) : snr;
         const double sinrDb =
             block.combinedSinr == flow.snr ? flow.snrDb : ToDb(block.combinedSinr);
         const bool decoded = m_random.Chance(m_format.SuccessChance(
@@ -164,26 +166,25 @@ void Cell::Schedule(Lane& lane, Direction direction) {
             m_ranking.emplace_back(flow->served / rate, flow);
         }
     }
-    const size_t rivals = m_ranking.size();
-    for (size_t grant = 0; grant < std::min(rivals, kMaxGrants) && used < m_format.prbs; ++grant) {
+    const size_t grants = std::min<size_t>(m_ranking.size(), CellFormat::kMaxGrants);
+    for (size_t grant = 0; grant < grants && used < m_format.prbs; ++grant) {
         const auto next = m_ranking.begin() + static_cast<ptrdiff_t>(grant);
         std::iter_swap(next, std::ranges::min_element(next, m_ranking.end(), {},
                                                       &std::pair<double, Flow*>::first));
         Flow& flow = *next->second;
-        const int prbs = std::min(GrantedPrbs(flow, link, kind, rivals), m_format.prbs - used);
-        const int bytes = sizes.bytes[flow.level][prbs];
+        const auto [level, prbs, bytes] = Grant(grant, link, kind, m_format.prbs - used);
         flow.granted = std::min(flow.known, flow.granted + bytes);
-        flow.served += kSmoothing * bytes;
+        // A user that lowers its MCS to get more PRBs is charged for the PRBs.
+        flow.served += kSmoothing * sizes.bytes[flow.level][prbs];
         // A share that is larger than was asked for also takes what has come since.
         const int64_t ready =
             link.grant == CellFormat::Grant::kEqualShare ? flow.queued : flow.known;
         if (ready > flow.taken) {
             const int64_t begin = std::exchange(flow.taken, std::min(ready, flow.taken + bytes));
             flow.openBlocks.push_back(begin);
-            Transmit(
-                lane,
-                {&flow, begin, flow.taken, kind, flow.level, {flow.vehicle, direction, 0, 0, prbs}},
-                used);
+            Transmit(lane,
+                     {&flow, begin, flow.taken, kind, level, {flow.vehicle, direction, 0, 0, prbs}},
+                     used);
         }
         used += prbs;
     }
@@ -214,17 +215,40 @@ void Cell::Transmit(Lane& lane, Block block, int firstPrb) {
     lane.onAir.push_back(block);
 }
 
-int Cell::GrantedPrbs(const Flow& flow, const CellFormat::Link& link, int kind,
-                      size_t rivals) const {
-    if (link.grant == CellFormat::Grant::kWholeBand) {
-        return m_format.prbs;
+CellFormat::Shape Cell::Grant(size_t place, const CellFormat::Link& link, int kind,
+                              int freePrbs) const {
+    const Flow& flow = *m_ranking[place].second;
+    if (link.PowerLimited()) {
+        return m_format.FitUplink(flow.snrDb, flow.Ungranted(), UplinkAllowance(place, freePrbs));
     }
+    const BlockSizes& sizes = link.sizes[kind];
+    int prbs = m_format.prbs;
     if (link.grant == CellFormat::Grant::kEqualShare) {
-        return std::max(kLeastEqualShare, m_format.prbs / static_cast<int>(rivals));
+        prbs = std::max(kLeastEqualShare, prbs / static_cast<int>(m_ranking.size()));
+    } else if (link.grant == CellFormat::Grant::kItsNeed) {
+        prbs = sizes.PrbsFor(flow.level, flow.Ungranted());
     }
-    const std::vector<int>& bytes = link.sizes[kind].bytes[flow.level];
-    return static_cast<int>(std::ranges::lower_bound(bytes, flow.known - flow.granted) -
-                            bytes.begin());
+    prbs = std::min(prbs, freePrbs);
+    return {flow.level, prbs, sizes.bytes[flow.level][prbs]};
+}
+
+int Cell::UplinkAllowance(size_t place, int freePrbs) const {
+    // Beyond the width of its highest MCS, each PRB adds less than it would for another user. So
+    // the user first leaves each of those after it their need, up to an equal share.
+    const Flow& flow = *m_ranking[place].second;
+    const BlockSizes& sizes = m_format.links[kUp].sizes.front();
+    const int widest = m_format.WidestUplink(flow.level, flow.snrDb);
+    if (widest >= freePrbs || sizes.bytes[flow.level][widest] >= flow.Ungranted()) {
+        return freePrbs;
+    }
+    const size_t users = std::min(m_ranking.size(), size_t{CellFormat::kMaxGrants}) - place;
+    const int share = CellFormat::EqualShare(freePrbs, static_cast<int>(users));
+    int left = freePrbs;
+    for (size_t later = place + 1; later < m_ranking.size() && left > share; ++later) {
+        const Flow& other = *m_ranking[later].second;
+        left -= std::min(share, sizes.PrbsFor(other.level, other.Ungranted()));
+    }
+    return std::max({widest, share, left});
 }
 
 }  // namespace v2xgym

@@ -66,17 +66,19 @@ class Cell {
     struct Flow {
         int vehicle = 0;
         int64_t joinedSlot = 0;
-        double snr = 0;
+        double snr = 0;  ///< with the sender's power spread over the whole carrier
         double snrDb = 0;
-        int level = CellFormat::kNoLevel;
+        int level = CellFormat::kNoLevel;  ///< the highest that it supports
         std::deque<Queued> queue;
         int64_t queued = 0;               ///< the stream's bytes so far
         int64_t known = 0;                ///< to the scheduler
         int64_t granted = 0;              ///< of those
         int64_t taken = 0;                ///< into blocks
         std::vector<int64_t> openBlocks;  ///< where those not yet decoded begin, in order
-        double served = 1;                ///< bytes per slot, smoothed, as of `servedSlot`
+        double served = 1;  ///< bytes per slot at `level`, smoothed, as of `servedSlot`
         int64_t servedSlot = 0;
+
+        [[nodiscard]] int64_t Ungranted() const { return known - granted; }
     };
 
     struct Block {
@@ -114,8 +116,11 @@ class Cell {
     /// Returns how many resource blocks the repeats took.
     int Repeat(Lane& lane, int kind);
     void Transmit(Lane& lane, Block block, int firstPrb);
-    [[nodiscard]] int GrantedPrbs(const Flow& flow, const CellFormat::Link& link, int kind,
-                                  size_t rivals) const;
+    /// The block of the user at this place in the ranking.
+    [[nodiscard]] CellFormat::Shape Grant(size_t place, const CellFormat::Link& link, int kind,
+                                          int freePrbs) const;
+    /// How many of the free PRBs a power-limited user may take.
+    [[nodiscard]] int UplinkAllowance(size_t place, int freePrbs) const;
 
     const AccessPlan& m_plan;
     const CellFormat& m_format;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <string>
 #include <utility>
 
@@ -19,7 +20,12 @@ constexpr int kSubcarriers = 12;
 constexpr int kUplinkSymbols = 13;
 constexpr int kDownlinkSymbols = 12;
 constexpr int kSpecialSymbols = 8;
-constexpr double kTargetSuccess = 0.9;
+/// The downlink's target is that of the CQI (TS 38.214 5.2.2.1). The uplink's is the gNB's choice.
+/// There a grant is widened until it just meets the target, and at 0.9 the retransmissions would
+/// often cost more than the last PRBs add.
+constexpr double kDownlinkSuccess = 0.9;
+constexpr double kUplinkSuccess = 0.99;
+constexpr int64_t kEndlessBytes = std::numeric_limits<int64_t>::max();
 
 template <typename Bits>
 BlockSizes Tabulated(int levels, int prbs, Bits bits) {
@@ -42,19 +48,48 @@ std::vector<CdfPoint> NrCurve(int mcs, int bytes) {
     return SuccessCurve(McsAt(mcs), Segment(McsAt(mcs), 8 * bytes));
 }
 
+double LeastSinrDb(int mcs, int bytes, double success) {
+    const std::vector<CdfPoint> curve = NrCurve(mcs, bytes);
+    const auto met = std::ranges::find_if(
+        curve, [success](const CdfPoint& point) { return point.probability >= success; });
+    return (met == curve.end() ? curve.back() : *met).x;
+}
+
 /// The SNR at which a block over the whole band meets the target, for each MCS.
-std::vector<double> NrThresholds(const BlockSizes& sizes) {
+std::vector<double> DownlinkThresholds(const BlockSizes& sizes) {
     std::vector<double> least(kMaxMcs + 1);
     for (int mcs = kMaxMcs; mcs >= 0; --mcs) {
-        const std::vector<CdfPoint> curve = NrCurve(mcs, sizes.bytes[mcs].back());
-        const auto met = std::ranges::find_if(
-            curve, [](const CdfPoint& point) { return point.probability >= kTargetSuccess; });
-        least[mcs] = (met == curve.end() ? curve.back() : *met).x;
+        least[mcs] = LeastSinrDb(mcs, sizes.bytes[mcs].back(), kDownlinkSuccess);
         if (mcs < kMaxMcs) {
             least[mcs] = std::min(least[mcs], least[mcs + 1]);
         }
     }
     return least;
+}
+
+std::vector<std::vector<double>> UplinkThresholds(const BlockSizes& sizes, int prbs) {
+    std::vector<std::vector<double>> least(kMaxMcs + 1);
+    for (int mcs = 0; mcs <= kMaxMcs; ++mcs) {
+        double highest = std::numeric_limits<double>::lowest();
+        for (int count = 1; count <= prbs; ++count) {
+            const double sinrDb = LeastSinrDb(mcs, sizes.bytes[mcs][count], kUplinkSuccess);
+            highest = std::max(highest, sinrDb + ToDb(static_cast<double>(count) / prbs));
+            least[mcs].push_back(highest);
+        }
+    }
+    return least;
+}
+
+/// The bits of payload per second, from the bytes of the block in each kind of slot.
+template <typename Bytes>
+double PayloadRate(const CellFormat::Link& link, int64_t slotNs, Bytes bytesOfKind) {
+    double bytes = 0;
+    for (const int kind : link.pattern) {
+        bytes += kind >= 0 ? bytesOfKind(kind) : 0;
+    }
+    constexpr double kPayloadShare =
+        double{kMaxPayloadBytes} / (kMaxPayloadBytes + kUdpIpBytes + CellFormat::kHeaderBytes);
+    return 8e9 * bytes * kPayloadShare / static_cast<double>(slotNs * link.pattern.size());
 }
 
 /// For each slot of the pattern, the place of its letter in `letters`, or -1.
@@ -68,8 +103,49 @@ std::vector<int> Places(const std::string& pattern, const std::string& letters) 
 
 }  // namespace
 
-int CellFormat::LevelFor(double snrDb) const {
+int BlockSizes::PrbsFor(int level, int64_t wanted) const {
+    return static_cast<int>(std::ranges::lower_bound(bytes[level], wanted) - bytes[level].begin());
+}
+
+int CellFormat::EqualShare(int freePrbs, int users) {
+    const int grants = std::min(users, kMaxGrants);
+    return (freePrbs + grants - 1) / grants;
+}
+
+int CellFormat::LevelFor(Direction direction, double snrDb) const {
+    if (links[direction].PowerLimited()) {
+        int level = kMaxMcs;
+        while (level != kNoLevel && leastUplinkSnrDb[level].front() > snrDb) {
+            --level;
+        }
+        return level;
+    }
     return static_cast<int>(std::ranges::upper_bound(leastSnrDb, snrDb) - leastSnrDb.begin()) - 1;
+}
+
+int CellFormat::WidestUplink(int level, double snrDb) const {
+    const std::vector<double>& least = leastUplinkSnrDb[level];
+    return snrDb >= least.back()
+               ? prbs
+               : static_cast<int>(std::ranges::upper_bound(least, snrDb) - least.begin());
+}
+
+CellFormat::Shape CellFormat::FitUplink(double snrDb, int64_t bytes, int mostPrbs) const {
+    Shape largest{kNoLevel, 0, 0};
+    // Once an MCS can take all the PRBs, each lower one carries less.
+    for (int level = kMaxMcs, width = 0; level >= 0 && width < mostPrbs; --level) {
+        const BlockSizes& sizes = links[kUp].sizes.front();
+        width = std::min(mostPrbs, WidestUplink(level, snrDb));
+        const int most = sizes.bytes[level][width];
+        if (most >= bytes) {
+            const int needed = sizes.PrbsFor(level, bytes);
+            return {level, needed, sizes.bytes[level][needed]};
+        }
+        if (most > largest.bytes) {
+            largest = {level, width, most};
+        }
+    }
+    return largest;
 }
 
 double CellFormat::SuccessChance(const BlockSizes& sizes, int level, int blockPrbs,
@@ -86,16 +162,31 @@ double CellFormat::SuccessChance(const BlockSizes& sizes, int level, int blockPr
     return sinrDb >= curve.back().x ? 1 : Interpolate(curve, sinrDb);
 }
 
-double CellFormat::LoneRate(Direction direction, double snrDb) const {
+double CellFormat::Rate(Direction direction, double snrDb, int users) const {
     const Link& link = links[direction];
-    const int level = LevelFor(snrDb);
-    double bytes = 0;
-    for (const int kind : link.pattern) {
-        bytes += kind >= 0 && level != kNoLevel ? link.sizes[kind].bytes[level].back() : 0;
+    const int level = LevelFor(direction, snrDb);
+    if (level == kNoLevel) {
+        return 0;
     }
-    constexpr double kPayloadShare =
-        double{kMaxPayloadBytes} / (kMaxPayloadBytes + kUdpIpBytes + kHeaderBytes);
-    return 8e9 * bytes * kPayloadShare / static_cast<double>(slotNs * link.pattern.size());
+    if (!link.PowerLimited()) {
+        const auto whole = [&](int kind) { return link.sizes[kind].bytes[level].back(); };
+        return PayloadRate(link, slotNs, whole) / users;
+    }
+    const int allowed = std::max(WidestUplink(level, snrDb), EqualShare(prbs, users));
+    const Shape block = FitUplink(snrDb, kEndlessBytes, allowed);
+    const double shareOfSlots = std::min(1.0, static_cast<double>(prbs) / (users * block.prbs));
+    return shareOfSlots * PayloadRate(link, slotNs, [&block](int) { return block.bytes; });
+}
+
+double CellFormat::ShareFor(Direction direction, double snrDb, double bitsPerSecond) const {
+    const Link& link = links[direction];
+    if (!link.PowerLimited()) {
+        return bitsPerSecond / Rate(direction, snrDb, 1);
+    }
+    const double bytes = bitsPerSecond / PayloadRate(link, slotNs, [](int) { return 1; });
+    const Shape block = FitUplink(snrDb, static_cast<int64_t>(std::ceil(bytes)), prbs);
+    const double filled = bytes / block.bytes;
+    return filled > 1 ? filled : filled * block.prbs / prbs;
 }
 
 CellFormat ReadNrFormat(Settings& settings) {
@@ -107,13 +198,14 @@ CellFormat ReadNrFormat(Settings& settings) {
         "tdd_pattern", 0, patterns, "NR's downlink, special and uplink slots, 0.5 ms each")];
     using enum CellFormat::Grant;
     const CellFormat::Link up{
-        Places(pattern, "u"), {NrSizes(kUplinkSymbols, prbs)}, kItsNeed, 6, 2};
+        Places(pattern, "u"), {NrSizes(kUplinkSymbols, prbs)}, kPowerLimited, 6, 2};
     const CellFormat::Link down{Places(pattern, "ds"),
                                 {NrSizes(kDownlinkSymbols, prbs), NrSizes(kSpecialSymbols, prbs)},
                                 kItsNeed,
                                 1,
                                 2};
-    return {500'000, prbs, 360e3, NrThresholds(down.sizes[0]), {up, down}, 20'000'000, true};
+    return {500'000,    prbs,       360e3, DownlinkThresholds(down.sizes[0]),
+            {up, down}, 20'000'000, true,  UplinkThresholds(up.sizes[0], prbs)};
 }
 
 CellFormat ReadLteFormat(Settings& settings) {

@@ -13,6 +13,9 @@ namespace v2xgym {
 
 /// Transport blocks of one number of symbols, by level of modulation and by resource blocks.
 struct BlockSizes {
+    /// The fewest PRBs that hold so many bytes; one more than the carrier has, if none do.
+    [[nodiscard]] int PrbsFor(int level, int64_t wanted) const;
+
     std::vector<std::vector<int>> bytes;
     /// The chance of decoding against SINR in dB; filled in when first needed.
     mutable std::vector<std::vector<std::vector<CdfPoint>>> success{};
@@ -20,7 +23,21 @@ struct BlockSizes {
 
 struct CellFormat {
     /// What a user gets in its turn.
-    enum class Grant : uint8_t { kItsNeed, kWholeBand, kEqualShare };
+    enum class Grant : uint8_t {
+        kItsNeed,
+        kWholeBand,
+        kEqualShare,
+        /// NR's uplink. The vehicle's power goes over the granted PRBs (TS 38.213 7.1.1), so a
+        /// narrower grant has a higher SNR, and the scheduler chooses the width and MCS together.
+        kPowerLimited,
+    };
+
+    /// The modulation, width and size of one transport block.
+    struct Shape {
+        int level;
+        int prbs;
+        int bytes;
+    };
 
     struct Link {
         /// For each slot of the repeating pattern, an index into `sizes`; -1 if it is not for data.
@@ -29,19 +46,38 @@ struct CellFormat {
         Grant grant;
         int requestSlots;   ///< from a packet's arrival until its grant can come
         int deliverySlots;  ///< from the filling of a block until it is decoded
+
+        [[nodiscard]] bool PowerLimited() const { return grant == Grant::kPowerLimited; }
     };
 
     static constexpr int kNoLevel = -1;
     /// PDCP, RLC and MAC headers on each IP packet.
     static constexpr int kHeaderBytes = 5;
+    /// The control channel has room for so many grants in a slot.
+    static constexpr int kMaxGrants = 16;
 
     [[nodiscard]] double BandwidthHz() const { return prbs * prbHz; }
-    /// Link adaptation: the highest level that this SNR supports, or kNoLevel.
-    [[nodiscard]] int LevelFor(double snrDb) const;
+    /// The number of PRBs over which the sender of a block spreads its power.
+    [[nodiscard]] int PoweredPrbs(Direction direction, int blockPrbs) const {
+        return links[direction].PowerLimited() ? blockPrbs : prbs;
+    }
+    /// The PRBs of each user in a slot that they share, rounded up.
+    [[nodiscard]] static int EqualShare(int freePrbs, int users);
+
+    // Each `snrDb` below is that of a sender which spreads its power over the whole carrier.
+
+    /// Link adaptation: the highest level that a block of any width supports, or kNoLevel.
+    [[nodiscard]] int LevelFor(Direction direction, double snrDb) const;
+    /// The most PRBs over which a vehicle's power supports this MCS in NR's uplink.
+    [[nodiscard]] int WidestUplink(int level, double snrDb) const;
+    /// The narrowest uplink block that holds `bytes`, or else the largest, within `mostPrbs`.
+    [[nodiscard]] Shape FitUplink(double snrDb, int64_t bytes, int mostPrbs) const;
     [[nodiscard]] double SuccessChance(const BlockSizes& sizes, int level, int blockPrbs,
                                        double sinrDb) const;
-    /// In bits of payload per second, if no block fails.
-    [[nodiscard]] double LoneRate(Direction direction, double snrDb) const;
+    /// The bits of payload per second of one of `users` that all have data, if no block fails.
+    [[nodiscard]] double Rate(Direction direction, double snrDb, int users) const;
+    /// The least share of the carrier that takes this much payload. It is over 1 if none does.
+    [[nodiscard]] double ShareFor(Direction direction, double snrDb, double bitsPerSecond) const;
 
     int64_t slotNs;
     int prbs;
@@ -52,6 +88,8 @@ struct CellFormat {
     /// NR's levels are its MCS, and its blocks fail. LTE's are CQIs, chosen so that none does, and
     /// its users stay connected after they leave.
     bool isNr;
+    /// The least `snrDb` of an NR uplink block, by MCS and then by PRBs from 1. Each row rises.
+    std::vector<std::vector<double>> leastUplinkSnrDb{};
 };
 
 CellFormat ReadNrFormat(Settings& settings);

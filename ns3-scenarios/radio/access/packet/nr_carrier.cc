@@ -106,7 +106,7 @@ NrCarrier::NrCarrier(const Stage& stage, int site)
         ns3::CreateObject<SiteLoss>(stage.plan, Technology::kNr, stage.seed));
     m_channel->SetPropagationDelayModel(
         ns3::CreateObject<ns3::ConstantSpeedPropagationDelayModel>());
-    m_mast = ns3::CreateObject<Phy>(stage.sites.Get(site), m_band, radio.siteDbm,
+    m_mast = ns3::CreateObject<Phy>(stage.sites.Get(site), m_band, stage.plan.SiteDbm(site),
                                     radio.siteNoiseFigureDb);
     m_channel->AddRx(m_mast);
 }
@@ -139,8 +139,9 @@ void NrCarrier::Transmit(const Allocation& allocation) {
     signal->duration = ns3::NanoSeconds(format.slotNs);
     signal->txPhy = sender;
     signal->psd = ns3::Create<ns3::SpectrumValue>(m_band);
-    std::fill_n(signal->psd->ValuesBegin() + allocation.firstPrb, allocation.prbs,
-                sender->watts / format.BandwidthHz());
+    std::fill_n(
+        signal->psd->ValuesBegin() + allocation.firstPrb, allocation.prbs,
+        sender->watts / (format.prbHz * format.PoweredPrbs(allocation.direction, allocation.prbs)));
     m_channel->StartTx(signal);
 }
 
