@@ -32,6 +32,8 @@ constexpr double kRingMetres = 2000;
 constexpr double kBinMetres = 25;
 constexpr size_t kBins = 21;
 constexpr double kShadowingDb = 3;
+/// The paper's own value of the setting `environment_height_m`.
+constexpr double kEnvironmentHeight = 0.5;
 constexpr int kHeaderBytes = 38;
 constexpr uint16_t kProtocol = 0x88dc;
 
@@ -48,7 +50,9 @@ class RingLoss : public ns3::PropagationLossModel {
     double DoCalcRxPower(double dbm, Ptr<ns3::MobilityModel> a,
                          Ptr<ns3::MobilityModel> b) const override {
         const double distance = Distance(a->GetPosition().x, b->GetPosition().x);
-        return dbm - RadioOf(Technology::kIeee80211p).PathLossDb(distance, kVehicleAntennaHeight) +
+        return dbm -
+               RadioOf(Technology::kIeee80211p)
+                   .PathLossDb(distance, kVehicleAntennaHeight, kEnvironmentHeight) +
                (kShadowingDb * m_normal->GetValue());
     }
     int64_t DoAssignStreams(int64_t /*stream*/) override { return 0; }

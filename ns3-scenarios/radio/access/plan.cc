@@ -25,6 +25,7 @@ AccessPlan::AccessPlan(Settings& settings, std::vector<Site> givenSites, bool re
       vehicleDbm(settings.Real("tx_power_dbm", 23, {-10, 33}, "dBm", "A vehicle's transmit power")),
       shadowingDb(settings.Real("shadowing_db", 3, {0, 12}, "dB",
                                 "Deviation of the shadowing between a vehicle and a site")),
+      environmentHeight(ReadEnvironmentHeight(settings)),
       backhaulNs(std::llround(1e6 * settings.Real("backhaul_ms", 2, {0, 500}, "ms",
                                                   "One-way delay from a site to the server"))),
       queueBytes(reliable
@@ -46,14 +47,17 @@ double AccessPlan::SiteDbm(int site) const {
     return RadioAt(site).siteDbm + (isNr ? ToDb(nr.prbs / kNrPrbsAt20Mhz) : 0);
 }
 
+double AccessPlan::PathLossDb(int site, const Vehicle& vehicle) const {
+    const Radio& radio = RadioAt(site);
+    return radio.PathLossDb(sites[site].DistanceTo(vehicle), radio.siteHeight, environmentHeight);
+}
+
 double AccessPlan::ExtraGainDb(uint64_t seed, int site, double x, double y) const {
     return RadioAt(site).siteGainDb + (shadowingDb * ShadowAt(seed, site, x, y));
 }
 
 double AccessPlan::GainDb(uint64_t seed, int site, const Vehicle& vehicle) const {
-    const Radio& radio = RadioAt(site);
-    return ExtraGainDb(seed, site, vehicle.x, vehicle.y) -
-           radio.PathLossDb(sites[site].DistanceTo(vehicle), radio.siteHeight);
+    return ExtraGainDb(seed, site, vehicle.x, vehicle.y) - PathLossDb(site, vehicle);
 }
 
 std::array<double, 2> AccessPlan::SnrDb(int site, double gainDb) const {

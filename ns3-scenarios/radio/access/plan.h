@@ -26,9 +26,10 @@ struct AccessPlan {
     /// A gNB has the same power in each PRB, so a wider carrier has more in all.
     [[nodiscard]] double SiteDbm(int site) const;
 
+    [[nodiscard]] double PathLossDb(int site, const Vehicle& vehicle) const;
     /// The site's antenna gain and the shadowing on its link to a place.
     [[nodiscard]] double ExtraGainDb(uint64_t seed, int site, double x, double y) const;
-    /// Those, less the path loss.
+    /// That gain, less the path loss.
     [[nodiscard]] double GainDb(uint64_t seed, int site, const Vehicle& vehicle) const;
     /// By direction, with the sender's power spread over the whole carrier.
     [[nodiscard]] std::array<double, 2> SnrDb(int site, double gainDb) const;
@@ -45,6 +46,7 @@ struct AccessPlan {
     bool reliable;
     double vehicleDbm;
     double shadowingDb;
+    double environmentHeight;
     int64_t backhaulNs;
     int64_t queueBytes;  ///< for each user and direction of a cell
     CellFormat nr;

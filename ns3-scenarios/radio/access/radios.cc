@@ -7,7 +7,6 @@
 #include <numbers>
 
 #include "core/random.h"
-#include "radio/channel/propagation.h"
 
 namespace v2xgym {
 namespace {
@@ -15,8 +14,8 @@ namespace {
 constexpr std::array kRadios{
     Radio{2.0, 46, 14, 25, 5, 9, true},
     Radio{3.5, 33, 8, 10, 5, 9, true},
-    Radio{5.5, 23, 0, 5, 7, 7, false},
-    Radio{5.89, 23, 0, kVehicleAntennaHeight, 9, 9, false},
+    Radio{5.5, 23, 0, 10, 7, 7, false},
+    Radio{5.89, 23, 0, 5, 9, 9, false},
 };
 
 constexpr double kShadowCellMetres = 50;
@@ -33,12 +32,12 @@ const Radio& RadioOf(Technology technology) {
     return kRadios.at(static_cast<size_t>(technology));
 }
 
-double Radio::PathLossDb(double distance, double height) const {
+double Radio::PathLossDb(double distance, double height, double environmentHeight) const {
     if (cellular) {
         return MacroLossDb(Offset{distance, height - kVehicleAntennaHeight}.Length(), carrierGhz);
     }
-    constexpr double kClutterHeight = 0.5;
-    return WinnerB1(carrierGhz, height - kClutterHeight, kVehicleAntennaHeight - kClutterHeight)
+    return WinnerB1(carrierGhz, height - environmentHeight,
+                    kVehicleAntennaHeight - environmentHeight)
         .LossDb(static_cast<float>(std::log10(std::max(distance, 1.0))));
 }
 

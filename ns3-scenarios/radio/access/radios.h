@@ -4,12 +4,13 @@
 #include <cstdint>
 
 #include "mobility/mobility.h"
+#include "radio/channel/propagation.h"
 
 namespace v2xgym {
 
 enum class Technology : uint8_t { kLte, kNr, kWlan, kIeee80211p };
 
-constexpr double kVehicleAntennaHeight = 1.5;
+constexpr double kVehicleAntennaHeight = kWinnerVehicleHeight;
 
 /// A base station, access point or roadside unit.
 struct Site {
@@ -36,7 +37,8 @@ struct Radio {
     bool cellular;
 
     /// Between a vehicle and an antenna of the given height, `distance` metres away on the ground.
-    [[nodiscard]] double PathLossDb(double distance, double height) const;
+    /// Only 802.11's loss, which is WINNER+ B1, depends on the environment's height.
+    [[nodiscard]] double PathLossDb(double distance, double height, double environmentHeight) const;
 };
 
 const Radio& RadioOf(Technology technology);

@@ -64,11 +64,9 @@ void Airtime::Book(int vehicle, int trafficClass, int network) {
 Shares Airtime::Expected(int vehicle, int trafficClass, int network, double seconds) const {
     const Vehicle& here = m_mobility.Vehicles()[vehicle];
     const Vehicle there = Ahead(here, seconds);
-    const Radio& radio = m_plan.RadioAt(network);
-    const double lossDb =
-        radio.PathLossDb(m_plan.sites[network].DistanceTo(there), radio.siteHeight);
-    return Need(trafficClass, network, there,
-                m_plan.ExtraGainDb(m_seed, network, here.x, here.y) - lossDb);
+    return Need(
+        trafficClass, network, there,
+        m_plan.ExtraGainDb(m_seed, network, here.x, here.y) - m_plan.PathLossDb(network, there));
 }
 
 Shares Airtime::Others(int vehicle, int network) const {

@@ -49,6 +49,8 @@ class LteNetwork : public Network {
                              plan.sites.begin());
         SetDefaults(plan, static_cast<int>(stage.vehicles.GetN()));
         m_lte->SetEpcHelper(m_epc);
+        // With the real RRC, ns-3.44 aborts in LteInterference when 300 vehicles join at once.
+        m_lte->SetAttribute("UseIdealRrc", ns3::BooleanValue(true));
         m_lte->SetAttribute("UsePdschForCqiGeneration", ns3::BooleanValue(false));
         m_lte->SetAttribute("PathlossModel",
                             ns3::TypeIdValue(ns3::LogDistancePropagationLossModel::GetTypeId()));

@@ -22,7 +22,8 @@ double SiteLoss::DoCalcRxPower(double dbm, ns3::Ptr<ns3::MobilityModel> a,
     const ns3::Vector here = a->GetPosition();
     const ns3::Vector there = b->GetPosition();
     if (!m_radio.cellular) {
-        dbm -= m_radio.PathLossDb(Offset{there.x - here.x, there.y - here.y}.Length(), here.z);
+        dbm -= m_radio.PathLossDb(Offset{there.x - here.x, there.y - here.y}.Length(), here.z,
+                                  m_plan.environmentHeight);
     }
     return dbm + (mast != nullptr ? m_plan.ExtraGainDb(m_seed, mast->site, there.x, there.y) : 0);
 }

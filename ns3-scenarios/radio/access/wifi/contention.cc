@@ -17,10 +17,11 @@ constexpr int64_t kDetectNs = 4000;
 constexpr int64_t kHandshakeNs = 1'000'000;
 
 /// The whole metres within which the loss to an antenna of that height is at most `lossDb`.
-double MetresFor(const Radio& radio, double height, double lossDb) {
+double MetresFor(const AccessPlan& plan, const Radio& radio, double height, double lossDb) {
     double range = 0;
     for (int step = 1 << 20; step > 0; step /= 2) {
-        range += radio.PathLossDb(range + step, height) <= lossDb ? step : 0;
+        range +=
+            radio.PathLossDb(range + step, height, plan.environmentHeight) <= lossDb ? step : 0;
     }
     return range;
 }
@@ -37,8 +38,9 @@ Contention::Contention(const AccessPlan& plan, int site, uint64_t seed, Receiver
       m_siteMw(FromDb(m_radio.siteDbm)),
       m_vehicleMw(FromDb(plan.vehicleDbm)),
       m_senseMw(FromDb(m_format.senseDbm)),
-      m_senseRange(MetresFor(m_radio, kVehicleAntennaHeight, plan.vehicleDbm - m_format.senseDbm)),
-      m_reach(1 + MetresFor(m_radio, m_radio.siteHeight,
+      m_senseRange(
+          MetresFor(plan, m_radio, kVehicleAntennaHeight, plan.vehicleDbm - m_format.senseDbm)),
+      m_reach(1 + MetresFor(plan, m_radio, m_radio.siteHeight,
                             std::max(plan.vehicleDbm, m_radio.siteDbm) + m_radio.siteGainDb +
                                 (kLargestShadow * plan.shadowingDb) - m_format.senseDbm)) {}
 
@@ -124,7 +126,8 @@ double Contention::PowerMw(const Station& from, const Station& to) const {
         return m_vehicleMw * Gain(to.site, from);
     }
     const double distance = Offset{from.x - to.x, from.y - to.y}.Length();
-    return m_vehicleMw * FromDb(-m_radio.PathLossDb(distance, kVehicleAntennaHeight));
+    return m_vehicleMw *
+           FromDb(-m_radio.PathLossDb(distance, kVehicleAntennaHeight, m_plan.environmentHeight));
 }
 
 inline bool Contention::Hears(const Station& from, const Station& to) const {
