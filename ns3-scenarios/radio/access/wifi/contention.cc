@@ -83,7 +83,8 @@ void Contention::Place(int vehicle, const Vehicle& place, double gainDb) {
     station.y = place.y;
     station.gains.clear();
     const std::array snrDb = m_plan.SnrDb(station.site, gainDb);
-    std::ranges::transform(snrDb, station.rates.begin(), WifiFormat::RateFor);
+    std::ranges::transform(snrDb, station.rates.begin(),
+                           [this](double db) { return m_format.RateFor(db); });
     std::ranges::transform(snrDb, station.snr.begin(), FromDb);
 }
 
@@ -154,7 +155,7 @@ void Contention::Contend(Station& station, int64_t earliestNs) {
 }
 
 void Contention::DrawBackoff(Station& station) {
-    const int window = ((WifiFormat::kLeastWindow + 1) << station.attempts) - 1;
+    const int window = ((WifiFormat::kLeastWindow + 1) << station.retries) - 1;
     station.backoff = m_random.Between(0, std::min(window, WifiFormat::kLargestWindow));
 }
 
@@ -246,6 +247,7 @@ void Contention::Finish(Station& sender, const Frame& frame, int rate) {
         }
     }
     sender.attempts = decoded ? 0 : (sender.attempts + 1) % WifiFormat::kMaxAttempts;
+    sender.retries = decoded ? 0 : (sender.retries + 1) % (WifiFormat::kMaxAttempts + 1);
     if (sender.attempts == 0) {
         (sender.isSite ? m_stations.at(message.vehicle) : sender).snrKnown[message.direction] =
             decoded;

@@ -47,6 +47,8 @@ class Contention {
         bool contending = false;
         bool sending = false;
         int attempts = 0;
+        /// Doublings of the contention window. As in ns-3, a dropped frame does not reset them.
+        int retries = 0;
         int backoff = 0;
         int64_t countFromNs = 0;  ///< when its back-off counts down from, if the channel stays idle
 

@@ -57,7 +57,9 @@ int Symbols(int rate, int bytes) {
 
 }  // namespace
 
-int WifiFormat::RateFor(double snrDb) {
+int WifiFormat::RateFor(double snrDb) const {
+    // ns-3 scales the SNR to 20 MHz, which leaves a margin of 3 dB in a channel of 10 MHz.
+    snrDb += ToDb(BandwidthHz() / 20e6);
     int rate = kRates - 1;
     while (rate > 0 && Errors().leastSnrDb.at(rate) >= snrDb) {
         --rate;

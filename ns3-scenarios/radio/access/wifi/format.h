@@ -21,7 +21,7 @@ struct WifiFormat {
     [[nodiscard]] int64_t PreambleNs() const { return 5 * symbolNs; }
 
     /// The fastest of the eight rates that this SNR supports, as ns-3's ideal rate control chooses.
-    [[nodiscard]] static int RateFor(double snrDb);
+    [[nodiscard]] int RateFor(double snrDb) const;
     /// By ns-3's error model, for a frame that carries this UDP payload.
     [[nodiscard]] static double SuccessChance(int rate, int payloadBytes, double sinr);
     [[nodiscard]] int64_t DataNs(int rate, int payloadBytes) const;
