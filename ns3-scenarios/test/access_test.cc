@@ -1,8 +1,11 @@
 #include <cmath>
 #include <string>
+#include <vector>
 
 #include "check.h"
 #include "core/random.h"
+#include "radio/access/cell/cell.h"
+#include "radio/access/events.h"
 #include "radio/access/packet/site_loss.h"
 #include "radio/access/plan.h"
 
@@ -43,6 +46,28 @@ void CheckWifiLoss(Technology technology, double siteHeight, double ghz, const V
                FarLossDb(200, vehicle, vehicle, ghz), 1e-3);
 }
 
+/// The uplink's bit/s of vehicles with these gains, which always have data.
+std::vector<double> SaturatedRates(const AccessPlan& plan, const std::vector<double>& gainsDb) {
+    constexpr double kSeconds = 4;
+    constexpr int kPackets = 20'000;
+    std::vector<double> rates(gainsDb.size());
+    Cell cell(plan, 0, 0, [&rates](const Cell::Parcel& parcel) {
+        rates[parcel.message.vehicle] += 8 * kMaxPayloadBytes / kSeconds;
+    });
+    for (int vehicle = 0; const double gainDb : gainsDb) {
+        cell.Join(vehicle);
+        cell.SetGain(vehicle, gainDb);
+        for (int packet = 0; packet < kPackets; ++packet) {
+            cell.Send({{vehicle, kUp}, kMaxPayloadBytes + kUdpIpBytes + CellFormat::kHeaderBytes});
+        }
+        ++vehicle;
+    }
+    ns3::Simulator::Stop(ns3::Seconds(kSeconds));
+    ns3::Simulator::Run();
+    ns3::Simulator::Destroy();
+    return rates;
+}
+
 }  // namespace
 
 TEST(WifiLossIsWinnerB1AboveTheEnvironmentHeight) {
@@ -69,4 +94,24 @@ TEST(AWiderNrCarrierNeverLowersTheUplinkRate) {
             narrower = rate;
         }
     }
+}
+
+TEST(TheNrUplinkDeliversTheRateThatForecastsUse) {
+    const AccessPlan plan = PlanOf(Technology::kNr, {});
+    for (const double gainDb : {-80, -100, -110, -120}) {
+        for (const int users : {1, 2, 5, 30}) {
+            test::Moments rates;
+            for (const double rate : SaturatedRates(plan, std::vector(users, gainDb))) {
+                rates.Add(rate);
+            }
+            CHECK_NEAR(rates.Mean() / plan.Rate(0, kUp, gainDb, users), 1, 0.1);
+        }
+    }
+}
+
+TEST(AFarVehicleLeavesTheRestOfTheCarrierToANearOne) {
+    const AccessPlan plan = PlanOf(Technology::kNr, {});
+    const std::vector<double> rates = SaturatedRates(plan, {-80, -126});
+    CHECK(rates[0] > 0.7 * plan.Rate(0, kUp, -80, 1));
+    CHECK(rates[1] > 0.9 * plan.Rate(0, kUp, -126, 1));
 }

@@ -18,7 +18,7 @@ def rates(parked):
     """Mbit/s up and down of vehicles that all offload at once, `distance` metres from the unit."""
 
     def measure(distance=0, vehicles=1, mbit=6, **options):
-        # The unit stands in the middle, and half of the vehicles on either side of it.
+#The unit stands in the middle, and half of the vehicles on either side of it.
         trace = parked(*[distance * side for side in (-1, 1) * vehicles])
         options |= {"trace": trace, "units": 1, "tasks": vehicles, "duration_s": 0.001}
         options |= {"input_mbit": mbit, "result_bytes": mbit * 125_000, "shadowing_db": 0}
@@ -50,6 +50,25 @@ def test_a_lone_nr_user_reaches_the_peak_rate_of_ts_38306(rates, phy, mhz, prbs,
 
 
 @pytest.mark.parametrize("phy", ["fast", "full"])
+def test_a_wider_nr_carrier_never_shrinks_the_uplink(rates, phy):
+    generator = np.random.default_rng(0)
+    for distance, dbm in generator.uniform((100, 10), (850, 23), (6, 2)):
+        given = {"phy": phy, "tx_power_dbm": dbm, "tdd_pattern": "dsuuu"}
+        given |= {
+    "mbit" : 1 if distance > 400 else 6}
+        up = np.array([rates(distance, nr_mhz=mhz, **given)[0] for mhz in (10, 20, 40, 50, 100)])
+        assert up[0] > 0
+#Up to 1 % of the blocks fail, by chance.
+        assert (up[1:] > 0.98 * np.maximum.accumulate(up)[:-1]).all()
+
+
+@pytest.mark.parametrize("phy", ["fast", "full"])
+def test_far_nr_vehicles_share_the_prbs_and_keep_their_power(rates, phy):
+    alone, each = (rates(700, vehicles, mbit=2, phy=phy)[0] for vehicles in (1, 4))
+    assert each > 0.8 * alone
+
+
+@pytest.mark.parametrize("phy", ["fast", "full"])
 def test_a_lone_80211p_station_gets_the_rate_that_the_timing_allows(rates, phy):
     frame = 40 + 8 * np.ceil((22 + 8 * (1400 + 28 + 38)) / 216)
     cycle = (32 + 6 * 13) + 7.5 * 13 + frame + 32 + (40 + 2 * 8)
@@ -57,7 +76,7 @@ def test_a_lone_80211p_station_gets_the_rate_that_the_timing_allows(rates, phy):
 
 
 @pytest.mark.parametrize("phy", ["fast", "full"])
-@pytest.mark.parametrize(("link", "distances"), [("nr", (0, 350, 550)), ("802.11p", (0, 190, 235))])
+@pytest.mark.parametrize(("link", "distances"), [("nr", (0, 350, 550)), ("802.11p", (0, 255, 315))])
 def test_rates_fall_with_distance_and_with_sharing(rates, phy, link, distances):
     near, middle, far = (np.array(rates(d, mbit=2, phy=phy, link=link)) for d in distances)
     assert (near > 1.1 * middle).all()
@@ -73,11 +92,11 @@ def test_hidden_stations_spoil_each_others_uploads_at_both_fidelities(parked):
         edge = rules_for("offloading")["edge"]
         return evaluate(Setup("offloading", given), edge, range(episodes)).metrics["delay_ms"]
 
-    # At 20 dBm two vehicles hear each other up to 242 m.
-    heard, hidden = delay("fast", 110, 10), delay("fast", 135, 100)
+#At 20 dBm two vehicles hear each other up to 133 m.
+    heard, hidden = delay("fast", 60, 10), delay("fast", 75, 100)
     assert hidden > 1.5 * heard
-    assert delay("full", 110, 4) == pytest.approx(heard, rel=0.1)
-    assert delay("full", 135, 40) == pytest.approx(hidden, rel=0.25)
+    assert delay("full", 60, 4) == pytest.approx(heard, rel=0.1)
+    assert delay("full", 75, 40) == pytest.approx(hidden, rel=0.25)
 
 
 @pytest.mark.parametrize(

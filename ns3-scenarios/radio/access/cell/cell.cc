@@ -40,6 +40,7 @@ void Cell::Leave(int vehicle) {
     }
     for (Lane& lane : m_lanes) {
         const auto its = [vehicle](const auto& item) { return item.flow->vehicle == vehicle; };
+        std::erase_if(lane.reportChances, its);
         std::erase_if(lane.requests, its);
         std::erase_if(lane.onAir, its);
         std::erase_if(lane.failed, its);
@@ -74,11 +75,21 @@ void Cell::Send(Parcel parcel) {
     }
     flow.queued += parcel.bytes;
     flow.queue.push_back({std::move(parcel), flow.queued});
-    m_lanes[direction].requests.push_back(
-        {&flow, flow.queued, slot + m_format.links[direction].requestSlots});
+    if (const CellFormat::Link& link = m_format.links[direction]; link.reportWaits.empty()) {
+        Report(m_lanes[direction], link, flow, slot);
+    } else {
+        const int wait = link.reportWaits[slot % link.reportWaits.size()];
+        m_lanes[direction].reportChances.push_back({&flow, slot + wait});
+    }
     if (!std::exchange(m_running, true)) {
         m_slot = slot;
         After((slot * m_format.slotNs) - now, [this] { RunSlot(); });
+    }
+}
+
+void Cell::Report(Lane& lane, const CellFormat::Link& link, Flow& flow, int64_t slot) {
+    if (std::exchange(flow.reported, flow.queued) < flow.queued) {
+        lane.requests.push_back({&flow, flow.queued, slot + link.requestSlots});
     }
 }
 
@@ -141,6 +152,11 @@ void Cell::Settle(const Block& block, bool decoded) {
 }
 
 void Cell::Schedule(Lane& lane, Direction direction) {
+    const CellFormat::Link& link = m_format.links[direction];
+    for (; !lane.reportChances.empty() && lane.reportChances.front().slot <= m_slot;
+         lane.reportChances.pop_front()) {
+        Report(lane, link, *lane.reportChances.front().flow, m_slot);
+    }
     for (; !lane.requests.empty() && lane.requests.front().slot <= m_slot;
          lane.requests.pop_front()) {
         Flow& flow = *lane.requests.front().flow;
@@ -148,7 +164,6 @@ void Cell::Schedule(Lane& lane, Direction direction) {
             lane.waiting.push_back(&flow);
         }
     }
-    const CellFormat::Link& link = m_format.links[direction];
     const int kind = link.pattern[m_slot % link.pattern.size()];
     if (kind < 0) {
         return;
@@ -186,6 +201,8 @@ void Cell::Schedule(Lane& lane, Direction direction) {
                      {&flow, begin, flow.taken, kind, level, {flow.vehicle, direction, 0, 0, prbs}},
                      used);
         }
+        // An uplink block also carries a report, which spares a scheduling request.
+        Report(lane, link, flow, m_slot);
         used += prbs;
     }
     std::erase_if(lane.waiting, [](const Flow* flow) { return flow->granted == flow->known; });
@@ -241,8 +258,9 @@ int Cell::UplinkAllowance(size_t place, int freePrbs) const {
     if (widest >= freePrbs || sizes.bytes[flow.level][widest] >= flow.Ungranted()) {
         return freePrbs;
     }
-    const size_t users = std::min(m_ranking.size(), size_t{CellFormat::kMaxGrants}) - place;
-    const int share = CellFormat::EqualShare(freePrbs, static_cast<int>(users));
+    const auto grants =
+        static_cast<int>(std::min<size_t>(m_ranking.size(), CellFormat::kMaxGrants) - place);
+    const int share = (freePrbs + grants - 1) / grants;
     int left = freePrbs;
     for (size_t later = place + 1; later < m_ranking.size() && left > share; ++later) {
         const Flow& other = *m_ranking[later].second;

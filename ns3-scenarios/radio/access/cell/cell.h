@@ -71,6 +71,7 @@ class Cell {
         int level = CellFormat::kNoLevel;  ///< the highest that it supports
         std::deque<Queued> queue;
         int64_t queued = 0;               ///< the stream's bytes so far
+        int64_t reported = 0;             ///< in requests to the scheduler
         int64_t known = 0;                ///< to the scheduler
         int64_t granted = 0;              ///< of those
         int64_t taken = 0;                ///< into blocks
@@ -98,17 +99,27 @@ class Cell {
         int64_t slot;
     };
 
+    /// When a scheduling request lets a vehicle send its buffer status report.
+    struct ReportChance {
+        Flow* flow;
+        int64_t slot;
+    };
+
     struct Lane {
+        std::deque<ReportChance> reportChances;
         std::deque<Request> requests;
         std::vector<Flow*> waiting;
         std::deque<Block> onAir;
         std::deque<Block> failed;
 
         [[nodiscard]] bool Idle() const {
-            return requests.empty() && waiting.empty() && onAir.empty() && failed.empty();
+            return reportChances.empty() && requests.empty() && waiting.empty() && onAir.empty() &&
+                   failed.empty();
         }
     };
 
+    /// Tells the scheduler of the bytes that have come since the last report.
+    static void Report(Lane& lane, const CellFormat::Link& link, Flow& flow, int64_t slot);
     void RunSlot();
     void Decode(Lane& lane, Direction direction);
     void Settle(const Block& block, bool decoded);

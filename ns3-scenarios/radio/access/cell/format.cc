@@ -20,6 +20,7 @@ constexpr int kSubcarriers = 12;
 constexpr int kUplinkSymbols = 13;
 constexpr int kDownlinkSymbols = 12;
 constexpr int kSpecialSymbols = 8;
+constexpr int kNrRequestSlots = 6;
 /// The downlink's target is that of the CQI (TS 38.214 5.2.2.1). The uplink's is the gNB's choice.
 /// There a grant is widened until it just meets the target, and at 0.9 the retransmissions would
 /// often cost more than the last PRBs add.
@@ -101,15 +102,26 @@ std::vector<int> Places(const std::string& pattern, const std::string& letters) 
     return places;
 }
 
+/// A scheduling request goes in a special or uplink slot, and carries no size (TS 38.321 5.4.4).
+/// The grant that answers it is for the buffer status report (5.4.5).
+std::vector<int> ReportWaits(const std::string& pattern) {
+    const auto next = [&pattern](size_t slot, const std::string& letters) {
+        while (letters.find(pattern[slot % pattern.size()]) == std::string::npos) {
+            ++slot;
+        }
+        return slot;
+    };
+    std::vector<int> waits(pattern.size());
+    for (size_t slot = 0; slot < waits.size(); ++slot) {
+        waits[slot] = static_cast<int>(next(next(slot, "su") + kNrRequestSlots, "u") - slot);
+    }
+    return waits;
+}
+
 }  // namespace
 
 int BlockSizes::PrbsFor(int level, int64_t wanted) const {
     return static_cast<int>(std::ranges::lower_bound(bytes[level], wanted) - bytes[level].begin());
-}
-
-int CellFormat::EqualShare(int freePrbs, int users) {
-    const int grants = std::min(users, kMaxGrants);
-    return (freePrbs + grants - 1) / grants;
 }
 
 int CellFormat::LevelFor(Direction direction, double snrDb) const {
@@ -172,10 +184,20 @@ double CellFormat::Rate(Direction direction, double snrDb, int users) const {
         const auto whole = [&](int kind) { return link.sizes[kind].bytes[level].back(); };
         return PayloadRate(link, slotNs, whole) / users;
     }
-    const int allowed = std::max(WidestUplink(level, snrDb), EqualShare(prbs, users));
-    const Shape block = FitUplink(snrDb, kEndlessBytes, allowed);
-    const double shareOfSlots = std::min(1.0, static_cast<double>(prbs) / (users * block.prbs));
-    return shareOfSlots * PayloadRate(link, slotNs, [&block](int) { return block.bytes; });
+    // Each user has the same share of the PRBs, in blocks as wide as the scheduler allows.
+    const int grants = std::min(users, kMaxGrants);
+    const int widest = WidestUplink(level, snrDb);
+    const auto rateWithin = [&](int allowed) {
+        const Shape block = FitUplink(snrDb, kEndlessBytes, allowed);
+        return PayloadRate(link, slotNs, [&block](int) { return block.bytes; });
+    };
+    if (widest * grants >= prbs) {
+        return rateWithin(widest) * (static_cast<double>(prbs) / widest) / users;
+    }
+    const int wider = prbs % grants;
+    return (((grants - wider) * rateWithin(prbs / grants)) +
+            (wider > 0 ? wider * rateWithin((prbs / grants) + 1) : 0)) /
+           users;
 }
 
 double CellFormat::ShareFor(Direction direction, double snrDb, double bitsPerSecond) const {
@@ -198,7 +220,8 @@ CellFormat ReadNrFormat(Settings& settings) {
         "tdd_pattern", 0, patterns, "NR's downlink, special and uplink slots, 0.5 ms each")];
     using enum CellFormat::Grant;
     const CellFormat::Link up{
-        Places(pattern, "u"), {NrSizes(kUplinkSymbols, prbs)}, kPowerLimited, 6, 2};
+        Places(pattern, "u"), {NrSizes(kUplinkSymbols, prbs)}, kPowerLimited, kNrRequestSlots, 2,
+        ReportWaits(pattern)};
     const CellFormat::Link down{Places(pattern, "ds"),
                                 {NrSizes(kDownlinkSymbols, prbs), NrSizes(kSpecialSymbols, prbs)},
                                 kItsNeed,

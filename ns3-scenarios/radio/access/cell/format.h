@@ -44,8 +44,11 @@ struct CellFormat {
         std::vector<int> pattern;
         std::vector<BlockSizes> sizes;
         Grant grant;
-        int requestSlots;   ///< from a packet's arrival until its grant can come
+        int requestSlots;   ///< from a request or report of new data until its grant
         int deliverySlots;  ///< from the filling of a block until it is decoded
+        /// Only in NR's uplink, where the gNB must be told of new data: from each slot of the
+        /// pattern, the slots until a scheduling request has brought a grant for that report.
+        std::vector<int> reportWaits{};
 
         [[nodiscard]] bool PowerLimited() const { return grant == Grant::kPowerLimited; }
     };
@@ -61,8 +64,6 @@ struct CellFormat {
     [[nodiscard]] int PoweredPrbs(Direction direction, int blockPrbs) const {
         return links[direction].PowerLimited() ? blockPrbs : prbs;
     }
-    /// The PRBs of each user in a slot that they share, rounded up.
-    [[nodiscard]] static int EqualShare(int freePrbs, int users);
 
     // Each `snrDb` below is that of a sender which spreads its power over the whole carrier.
 

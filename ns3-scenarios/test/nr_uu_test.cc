@@ -1,0 +1,99 @@
+// Our NR Uu against 5G-LENA v4.0. The test prints the table that docs/access.md discusses.
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <functional>
+#include <iostream>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "check.h"
+#include "core/random.h"
+#include "radio/access/cell/cell.h"
+#include "radio/access/events.h"
+
+using namespace v2xgym;
+
+namespace {
+
+constexpr double kTrafficStartSeconds = 0.2;
+constexpr double kWarmupEndSeconds = 0.6;
+constexpr double kMeasuredSeconds = 5;
+constexpr double kLargestGap = 0.15;
+
+struct Load {
+    Direction direction;
+    double metres;
+    int vehicles;
+    double offeredMbps;  ///< of all vehicles together
+};
+
+struct Service {
+    double mbps;
+    double meanDelayMs;
+};
+
+/// One cell with Poisson arrivals of 1,400-byte packets, and no shadowing or backhaul.
+Service Simulate(const Load& load) {
+    Settings settings({{"shadowing_db", 0.0}, {"queue_kb", int64_t{128}}}, {});
+    const AccessPlan plan(settings, {{Technology::kNr, 0, 0, 1e4}}, false);
+    test::Moments delaysMs;
+    Cell cell(plan, 0, 0, [&](const Cell::Parcel& parcel) {
+        if (NowNs() >= ToNs(kWarmupEndSeconds)) {
+            delaysMs.Add(1e3 * ToSeconds(NowNs() - parcel.message.sentNs));
+        }
+    });
+    constexpr double kPacketMbit = 8e-6 * kMaxPayloadBytes;
+    Random random(0, "arrivals");
+    const std::function<void()> arrive = [&] {
+        const Message message{
+            .vehicle = random.Below(load.vehicles), .direction = load.direction, .sentNs = NowNs()};
+        cell.Send({message, kMaxPayloadBytes + kUdpIpBytes + CellFormat::kHeaderBytes});
+        After(ToNs(random.Exponential(kPacketMbit / load.offeredMbps)), [&] { arrive(); });
+    };
+    for (int vehicle = 0; vehicle < load.vehicles; ++vehicle) {
+        cell.Join(vehicle);
+        cell.SetGain(vehicle, plan.GainDb(0, 0, {.x = load.metres}));
+    }
+    After(ToNs(kTrafficStartSeconds), [&] { arrive(); });
+    ns3::Simulator::Stop(ns3::Seconds(kWarmupEndSeconds + kMeasuredSeconds));
+    ns3::Simulator::Run();
+    ns3::Simulator::Destroy();
+    return {delaysMs.count * kPacketMbit / kMeasuredSeconds, delaysMs.Mean()};
+}
+
+std::vector<std::string> Cells(const std::string& line) {
+    std::vector<std::string> cells;
+    std::istringstream stream(line + ',');
+    for (std::string cell; std::getline(stream, cell, ',');) {
+        cells.push_back(cell);
+    }
+    return cells;
+}
+
+}  // namespace
+
+TEST(NrUuAgreesWith5gLena) {
+    std::ifstream file(std::filesystem::path(__FILE__).parent_path() / "data/nr_uu_5g_lena.csv");
+    int compared = 0;
+    double largestGap = 0;
+    for (std::string line; std::getline(file, line);) {
+        if (!line.starts_with("up,") && !line.starts_with("down,")) {
+            continue;
+        }
+        const std::vector<std::string> row = Cells(line);
+        const Service ours = Simulate({row[0] == "up" ? kUp : kDown, std::stod(row[1]),
+                                       std::stoi(row[2]), std::stod(row[3])});
+        std::cout << line << " ours: " << ours.mbps << " Mbit/s, " << ours.meanDelayMs << " ms\n";
+        const Service theirs{std::stod(row[5]), std::stod(row[6])};
+        if (row[7].empty()) {
+            largestGap = std::max({largestGap, std::abs((ours.mbps / theirs.mbps) - 1),
+                                   std::abs((ours.meanDelayMs / theirs.meanDelayMs) - 1)});
+            ++compared;
+        }
+    }
+    CHECK(compared > 0);
+    CHECK_NEAR(largestGap, 0, kLargestGap);
+}
