@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "check.h"
+#include "core/clock.h"
 #include "core/random.h"
 #include "radio/access/cell/cell.h"
 #include "radio/access/events.h"
@@ -51,6 +52,7 @@ std::vector<double> SaturatedRates(const AccessPlan& plan, const std::vector<dou
     constexpr double kSeconds = 4;
     constexpr int kPackets = 20'000;
     std::vector<double> rates(gainsDb.size());
+    const Clock clock(0);
     Cell cell(plan, 0, 0, [&rates](const Cell::Parcel& parcel) {
         rates[parcel.message.vehicle] += 8 * kMaxPayloadBytes / kSeconds;
     });
@@ -64,7 +66,6 @@ std::vector<double> SaturatedRates(const AccessPlan& plan, const std::vector<dou
     }
     ns3::Simulator::Stop(ns3::Seconds(kSeconds));
     ns3::Simulator::Run();
-    ns3::Simulator::Destroy();
     return rates;
 }
 

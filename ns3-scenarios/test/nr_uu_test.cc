@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "check.h"
+#include "core/clock.h"
 #include "core/random.h"
 #include "radio/access/cell/cell.h"
 #include "radio/access/events.h"
@@ -40,6 +41,7 @@ Service Simulate(const Load& load) {
     Settings settings({{"shadowing_db", 0.0}, {"queue_kb", int64_t{128}}}, {});
     const AccessPlan plan(settings, {{Technology::kNr, 0, 0, 1e4}}, false);
     test::Moments delaysMs;
+    const Clock clock(0);
     Cell cell(plan, 0, 0, [&](const Cell::Parcel& parcel) {
         if (NowNs() >= ToNs(kWarmupEndSeconds)) {
             delaysMs.Add(1e3 * ToSeconds(NowNs() - parcel.message.sentNs));
@@ -60,7 +62,6 @@ Service Simulate(const Load& load) {
     After(ToNs(kTrafficStartSeconds), [&] { arrive(); });
     ns3::Simulator::Stop(ns3::Seconds(kWarmupEndSeconds + kMeasuredSeconds));
     ns3::Simulator::Run();
-    ns3::Simulator::Destroy();
     return {delaysMs.count * kPacketMbit / kMeasuredSeconds, delaysMs.Mean()};
 }
 
