@@ -4,12 +4,13 @@ Usage: python benchmarks/beyond_selection.py [tune] [fast] [full]
 They take about 6, 4 and 20 minutes on one core. The first two need the sumo extra.
 """
 
+import itertools
 import tempfile
 from pathlib import Path
 
 from beyond_common import paired, run, run_parts, sumo_grid
 
-from v2xgym.agents.rules.network_selection import best_response
+from v2xgym.agents.rules.network_selection import best_response, least_congested
 from v2xgym.selection.utility import Utility
 from v2xgym.studies.rollout import evaluate
 from v2xgym.studies.setup import Setup
@@ -17,6 +18,7 @@ from v2xgym.studies.setup import Setup
 NAME = "network-selection"
 TUNING_SEEDS = range(100, 106)
 MARGINS = (0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.6)
+KNEES, PRICES = (0.7, 0.8, 0.9), (0.002, 0.005)
 GRID = {"capacity_lte": 60, "capacity_wlan1": 30, "capacity_wlan2": 30, "capacity_5g": 60}
 ROADS = {
     "100 vehicles": ({}, 0.1),
@@ -38,14 +40,19 @@ def greedy(margin):
     return best_response(Utility.__call__, margin=margin)
 
 
+def tuning_loss(policy, settings):
+    setup = Setup(NAME, settings | {"duration_s": 30})
+    return evaluate(setup, policy, TUNING_SEEDS).metrics["loss_rate"]
+
+
 def tune():
     for title, settings, _ in roads():
-        setup = Setup(NAME, settings | {"duration_s": 30})
-        losses = {
-            margin: evaluate(setup, greedy(margin), TUNING_SEEDS).metrics["loss_rate"]
-            for margin in MARGINS
-        }
+        losses = {margin: tuning_loss(greedy(margin), settings) for margin in MARGINS}
         print(title, *(f"{margin}: {loss:.2%}" for margin, loss in losses.items()), sep="; ")
+    crossroads = [settings for _, settings, _ in roads() if "trace" not in settings]
+    for knee, price in itertools.product(KNEES, PRICES):
+        losses = [tuning_loss(least_congested(price, knee), settings) for settings in crossroads]
+        print(f"least-congested, knee {knee}, price {price}: {sum(losses) / len(losses):.3%}")
 
 
 def compare(title, episodes, margin, **settings):

@@ -13,6 +13,9 @@ namespace {
 constexpr double kMostShare = 1;
 /// In a busy cell, a user's packets gather for about 20 ms and share a grant.
 constexpr double kMostGrantsPerSecond = 50;
+/// Most vehicles on a WLAN are hidden from each other, so their frames collide as in pure ALOHA,
+/// whose throughput falls beyond this load. Repeated collisions bring each to the lowest rate.
+constexpr double kAlohaPeakLoad = 0.5;
 /// Queues start to grow at about this load, over about this span.
 constexpr double kCongestedLoad = 1;
 constexpr double kOnsetSpan = 0.05;
@@ -92,23 +95,28 @@ Shares Airtime::Need(int trafficClass, int network, const Vehicle& place, double
     const bool cellular = m_plan.RadioAt(network).cellular;
     const bool covered = site.Covers(place);
     const double packets = m_trafficScale * traffic.PacketsPerSecond();
+    const std::array snrDb = m_plan.SnrDb(network, gainDb);
     Shares shares{};
     for (const Direction direction : {kUp, kDown}) {
         if (!traffic.directions[direction]) {
             continue;
         }
-        const double snrDb = m_plan.SnrDb(network, gainDb)[direction];
-        double share = kMostShare;
         if (covered && cellular) {
-            share = CellShare(m_plan.FormatAt(network), direction, snrDb, traffic, packets);
+            shares[direction] =
+                CellShare(m_plan.FormatAt(network), direction, snrDb[direction], traffic, packets);
         } else if (covered && m_plan.Rate(network, direction, gainDb, 1) > 0) {
-            share = packets *
-                    ToSeconds(WifiFormatOf(site.technology).CycleNs(snrDb, traffic.packetBytes));
+            const WifiFormat& wifi = WifiFormatOf(site.technology);
+            shares[kDown] +=
+                packets * ToSeconds(wifi.CycleNs(snrDb[direction], traffic.packetBytes));
+            if (direction == kUp) {
+                const int64_t frameNs = wifi.DataNs(0, traffic.packetBytes);
+                shares[kUp] = packets * ToSeconds(frameNs) / kAlohaPeakLoad;
+            }
+        } else {
+            shares[cellular ? direction : kDown] = kMostShare;
         }
-        double& sum = shares[cellular ? direction : kDown];
-        sum = std::min(kMostShare, sum + share);
     }
-    return shares;
+    return {std::min(kMostShare, shares[kUp]), std::min(kMostShare, shares[kDown])};
 }
 
 Airtime::Course Airtime::CourseOf(int vehicle, int trafficClass, int network) const {

@@ -11,6 +11,7 @@
 namespace v2xgym {
 
 /// Shares of a network's time, by direction. A WLAN has one channel, which counts as its downlink.
+/// Its uplink's share is that of the load at which hidden stations make it collapse.
 using Shares = std::array<double, 2>;
 
 /// It follows from the link's rate alone, so it is the same at every fidelity.
