@@ -1,7 +1,7 @@
 # Turns each row of a table into a C++ initialiser, for radio/phy/nr_coding.cc to include.
-foreach(table mcs_table1 bler_table1)
+foreach(table mcs_table1 bler_table1 bler_pscch)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS radio/data/${table}.csv)
-  file(STRINGS radio/data/${table}.csv rows REGEX "^[0-9]")
+  file(STRINGS radio/data/${table}.csv rows REGEX "^-?[0-9]")
   list(JOIN rows "},\n{" rows)
   file(CONFIGURE OUTPUT ${table}.inc CONTENT "{${rows}},\n")
 endforeach()

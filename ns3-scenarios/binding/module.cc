@@ -98,7 +98,7 @@ nb::object Describe(const Blueprint& blueprint) {
                 "observation_size"_a = i.observationSize, "observation_low"_a = i.observationLow,
                 "observation_high"_a = i.observationHigh, "actions"_a = i.actions,
                 "standing_agents"_a = i.standingAgents, "headline"_a = i.headline,
-                "pcap"_a = i.pcap, "cost"_a = cost, "scorer"_a = i.scorer,
+                "pcap"_a = i.pcap, "cost"_a = cost, "scorer"_a = i.scorer, "physics"_a = i.physics,
                 "declarations"_a = List(blueprint.settings, setting),
                 "metrics"_a = List(i.metrics, metric),
                 "measurements"_a = List(i.measurements, measurement));

@@ -53,6 +53,10 @@ struct Cost {
     int least = 60;  ///< and no further than to this
 };
 
+/// Raised whenever a change to the models changes results. Stored results record it, so that those
+/// of two versions are not mixed unnoticed. The changelog says what each version changed.
+constexpr int kPhysicsVersion = 2;
+
 /// What an agent sees of a configured scenario. The core sets `fidelity` before the scenario's
 /// Config is built, which fills in the rest.
 struct Interface {
@@ -65,6 +69,7 @@ struct Interface {
     bool pcap = false;         ///< whether its devices are traced into V2XGYM_PCAP_DIR
     std::string headline = "reward_per_step";  ///< the metric that policies are judged by
     Cost cost;
+    int physics = kPhysicsVersion;  ///< a scenario that uses none of the models may set its own
     /// If the rewards are computed in Python, the `module:class` that does; see bridge/local.py.
     std::string scorer;
 

@@ -32,12 +32,16 @@ void FillLane(const Road& road, int lane, double length, int count, Random& rand
 
 std::vector<PlaceInLane> DropIntoLanes(const Road& road, const std::vector<double>& laneLengths,
                                        Random& random) {
-    const double perMetre = road.vehicles / std::reduce(laneLengths.begin(), laneLengths.end());
+    std::vector<double> weights = laneLengths;
+    for (int lane = 0; double& weight : weights) {
+        weight *= road.RelativeDensity(lane++);
+    }
+    const double perWeight = road.vehicles / std::reduce(weights.begin(), weights.end());
     std::vector<PlaceInLane> places;
     // Each lane gets its share to within one vehicle; the random start decides which round up.
     double due = random.Uniform(0.001, 0.999);
     for (int lane = 0; const double length : laneLengths) {
-        due += perMetre * length;
+        due += perWeight * weights[lane];
         if (const int count = static_cast<int>(due) - static_cast<int>(places.size()); count > 0) {
             FillLane(road, lane, length, count, random, places);
         }

@@ -1,5 +1,6 @@
 #include "mobility/road.h"
 
+#include <array>
 #include <cmath>
 
 #include "core/errors.h"
@@ -15,6 +16,21 @@ constexpr VehicleType kLowCar{0.75F, 5};
 constexpr VehicleType kCar{1.6F, 5};
 constexpr VehicleType kTruck{3.0F, 13};
 constexpr double kShareOfEachRareType = 0.2;
+/// Option B's speeds on the highway's six lanes, in metres per second.
+constexpr std::array kOptionBSpeeds{80 / 3.6, 100 / 3.6, 140 / 3.6, 40 / 3.6, 30 / 3.6, 20 / 3.6};
+constexpr double kHeadwaySeconds = 2;
+
+void UseOptionB(Settings& settings, const Road& road) {
+    if (road.layout != Road::Layout::kHighway || !road.trace.Empty() ||
+        2 * road.lanes != std::ssize(kOptionBSpeeds) || settings.Given("speed_min_mps") ||
+        settings.Given("speed_max_mps")) {
+        throw SettingError(
+            "vehicle_mix=option-b sets the speeds of a highway with 3 lanes each way. For another "
+            "road, a trace or speeds of your own, use vehicle_mix=mixed.");
+    }
+    settings.Unset("speed_min_mps");
+    settings.Unset("speed_max_mps");
+}
 
 /// Any two of the count, the density and the length fix the third.
 void ResolveSize(Settings& settings, Road& road, double density) {
@@ -54,14 +70,18 @@ Road::Road(Settings& settings)
       lanes(settings.Integer("lanes", 3, {1, 16}, "", "Highway lanes in each direction")),
       slowest(settings.Real("speed_min_mps", 11, {0, 150}, "m/s", "Lowest constant speed")),
       fastest(settings.Real("speed_max_mps", 27, {0, 150}, "m/s", "Highest constant speed")),
-      mix(settings.Choice("vehicle_mix", Mix::kCars, {"cars", "mixed"},
-                          "TR 37.885's option A, or B with 20% low antennas and 20% trucks")),
+      mix(settings.Choice("vehicle_mix", Mix::kCars, {"cars", "mixed", "option-b"},
+                          "Cars only (TR 37.885's option A); 20% low antennas and 20% trucks; or "
+                          "those with the highway's lane speeds of option B")),
       trace(settings.Table("trace", "A SUMO or ns-2 file whose vehicles replace the road's")) {
     const double density = settings.Real("density_per_km", 40, {0.001, 20'000}, "vehicles/km",
                                          "Vehicles per km of road, over all lanes");
     if (slowest > fastest) {
         throw SettingError(Text("speed_min_mps (", slowest, ") is above speed_max_mps (", fastest,
                                 "). Set both."));
+    }
+    if (mix == Mix::kOptionB) {
+        UseOptionB(settings, *this);
     }
     if (trace.Empty()) {
         ResolveSize(settings, *this, density);
@@ -110,7 +130,19 @@ Offset Road::Extent() const {
 }
 
 double Road::TruckShare() const {
-    return mix == Mix::kMixed ? kShareOfEachRareType : 0;
+    return mix == Mix::kCars ? 0 : kShareOfEachRareType;
+}
+
+double Road::DrawSpeed(Random& random, int lane) const {
+    return mix == Mix::kOptionB ? kOptionBSpeeds[lane] : DrawSpeed(random);
+}
+
+double Road::RelativeDensity(int lane) const {
+    if (mix != Mix::kOptionB) {
+        return 1;
+    }
+    const double meanLength = std::lerp(kCar.length, kTruck.length, kShareOfEachRareType);
+    return 1 / (meanLength + (kHeadwaySeconds * kOptionBSpeeds[lane]));
 }
 
 VehicleType Road::DrawType(Random& random) const {

@@ -18,7 +18,7 @@ struct VehicleType {
 
 struct Road {
     enum class Layout : uint8_t { kLine, kHighway, kUrban, kCrossroads };
-    enum class Mix : uint8_t { kCars, kMixed };
+    enum class Mix : uint8_t { kCars, kMixed, kOptionB };
 
     explicit Road(Settings& settings);
 
@@ -26,11 +26,19 @@ struct Road {
 
     /// The width and height of the ground that vehicles move on; a straight road has no height.
     [[nodiscard]] Offset Extent() const;
+    /// Whether distances are taken across the road's ends too.
+    [[nodiscard]] bool Wraps() const {
+        return trace.Empty() && (layout == Layout::kHighway || layout == Layout::kUrban);
+    }
     [[nodiscard]] double TruckShare() const;
     [[nodiscard]] VehicleType DrawType(Random& random) const;
     [[nodiscard]] double DrawSpeed(Random& random) const {
         return random.Uniform(slowest, fastest);
     }
+    /// The same in a lane of the highway, where option B gives each lane its own.
+    [[nodiscard]] double DrawSpeed(Random& random, int lane) const;
+    /// A number to which the vehicles on a metre of the lane are proportional.
+    [[nodiscard]] double RelativeDensity(int lane) const;
 
     Layout layout;
     int vehicles;

@@ -25,10 +25,11 @@ StraightRoad::StraightRoad(const Road& road, Random& random)
     : Mobility({.width = road.length, .seamless = road.layout == Road::Layout::kHighway},
                road.vehicles) {
     for (int index = 0; const PlaceInLane& place : Drop(road, random)) {
-        m_vehicles[index++] = {.x = place.along,
-                               .y = kLaneWidth * (place.lane + 0.5),
-                               .vx = road.DrawSpeed(random) * (place.lane < road.lanes ? 1 : -1),
-                               .antennaHeight = place.antennaHeight};
+        m_vehicles[index++] = {
+            .x = place.along,
+            .y = kLaneWidth * (place.lane + 0.5),
+            .vx = road.DrawSpeed(random, place.lane) * (place.lane < road.lanes ? 1 : -1),
+            .antennaHeight = place.antennaHeight};
         m_starts.push_back(place.along);
     }
 }

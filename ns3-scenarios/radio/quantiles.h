@@ -39,6 +39,15 @@ inline double Interpolate(std::span<const CdfPoint> points, double x) {
     return std::lerp(low.probability, high->probability, (x - low.x) / (high->x - low.x));
 }
 
+/// The points with 1 - p for each probability p.
+inline std::vector<CdfPoint> Complement(std::span<const CdfPoint> points) {
+    std::vector<CdfPoint> complement;
+    for (const CdfPoint& point : points) {
+        complement.push_back({point.x, 1 - point.probability});
+    }
+    return complement;
+}
+
 /// The quantiles, mapped by `transform`, of a distribution function that is linear between the
 /// points, 0 before them and 1 after them.
 template <typename Transform>
@@ -61,11 +70,10 @@ Quantiles Invert(std::span<const CdfPoint> cdf, Transform transform) {
 
 /// A distribution function at many points from `low` to `high`.
 template <typename Cdf>
-std::vector<CdfPoint> Tabulate(double low, double high, Cdf cdf) {
-    constexpr int kSteps = 2000;
+std::vector<CdfPoint> Tabulate(double low, double high, Cdf cdf, int steps = 2000) {
     std::vector<CdfPoint> points;
-    for (int step = 0; step <= kSteps; ++step) {
-        const double x = low + ((high - low) * step / kSteps);
+    for (int step = 0; step <= steps; ++step) {
+        const double x = low + ((high - low) * step / steps);
         points.push_back({x, cdf(x)});
     }
     return points;

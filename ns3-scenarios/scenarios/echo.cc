@@ -22,6 +22,7 @@ class Echo : public Scenario {
             interface.agents = agents;
             interface.observationSize = observationSize;
             interface.actions = actions;
+            interface.physics = 1;  // it has no radio, so its results never change
         }
 
         int agents;

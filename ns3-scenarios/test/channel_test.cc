@@ -1,4 +1,5 @@
 #include <numbers>
+#include <random>
 
 #include "check.h"
 #include "radio/channel/link_draws.h"
@@ -65,7 +66,9 @@ TEST(PathLossAndSightAgreeWithNs3) {
 
 TEST(WinnerB1GivesThePublishedShareBelowTheSensingThreshold) {
     // Gonzalez-Martin et al.: 20 dBm, -90.5 dBm, 3 dB of shadowing, 1% lost to half duplex first.
-    const PathLossFormula formula(Model("winner-b1", 5.91));
+    Propagation theirs = Model("winner-b1", 5.91);
+    theirs.environmentHeight = 0;
+    const PathLossFormula formula(theirs);
     for (const auto& [metres, share] : {std::pair{300.0F, 0.004}, {400, 0.168}, {450, 0.388}}) {
         const double margin = 20 - formula.Clear<PathLoss::kWinnerB1>(Log10(metres)) + 90.5;
         CHECK_NEAR(0.99 * NormalCdf(-margin / 3), share, 0.002);
@@ -149,28 +152,44 @@ TEST(FadingHasTheMomentsOfRiceAndIsIndependent) {
     struct Case {
         const char* model;
         LinkState state;
-        double k;
+        double kDb, kDeviationDb;
+        int antennas;
     };
-    for (const Case& c : {Case{"highway", kLos, FromDb(9)}, Case{"urban", kLos, FromDb(3.48)},
-                          Case{"highway", kNlosv, 1}, Case{"urban", kNlos, 0}}) {
-        const LinkDraws draws(Model(c.model), 5);
+    for (const Case& c : {Case{"highway", kLos, 9, 3.5, 1}, Case{"urban", kLos, 3.48, 2, 1},
+                          Case{"highway", kNlosv, 0, 4.5, 1}, Case{"urban", kNlos, -200, 0, 1},
+                          Case{"highway", kLos, 9, 3.5, 8}, Case{"highway", kNlosv, 0, 4.5, 2},
+                          Case{"urban", kNlos, -200, 0, 4}}) {
+        Propagation propagation = Model(c.model);
+        propagation.rxAntennas = c.antennas;
+        const LinkDraws draws(propagation, 5);
         const auto gain = [&](int slot, int subchannel) {
             const uint32_t packet = LinkDraws::PacketBits(draws.SlotKey(slot), 1, 2);
             return draws.Fading(packet, c.state, subchannel);
         };
-        test::Moments gains, acrossBand, acrossTime, deep;
+        std::mt19937 engine(1);
+        std::normal_distribution<double> normal;
+        const auto plainGain = [&] {
+            const double k = FromDb(c.kDb + c.kDeviationDb * normal(engine));
+            double sum = 0;
+            for (int antenna = 0; antenna < c.antennas; ++antenna) {
+                sum += std::pow(std::sqrt(2 * k) + normal(engine), 2) + std::pow(normal(engine), 2);
+            }
+            return sum / (2 * (k + 1) * c.antennas);
+        };
+        test::Moments gains, acrossBand, acrossTime, deep, plain, plainDeep;
         for (int slot = 0; slot < 200'000; ++slot) {
             gains.Add(gain(slot, 0));
             deep.Add(gain(slot, 0) < 0.1);
             acrossBand.Add(gain(slot, 0) * gain(slot, 1));
             acrossTime.Add(gain(slot, 0) * gain(slot + 1, 0));
+            const double drawn = plainGain();
+            plain.Add(drawn);
+            plainDeep.Add(drawn < 0.1);
         }
         CHECK_NEAR(gains.Mean(), 1, 0.01);
-        CHECK_NEAR(gains.Deviation(), std::sqrt(2 * c.k + 1) / (c.k + 1), 0.015);
+        CHECK_NEAR(gains.Deviation(), plain.Deviation(), 0.015);
+        CHECK_NEAR(deep.Mean(), plainDeep.Mean(), 0.003);
         CHECK_NEAR(acrossBand.Mean(), 1, 0.02);
         CHECK_NEAR(acrossTime.Mean(), 1, 0.02);
-        if (c.k == 0) {
-            CHECK_NEAR(deep.Mean(), 1 - std::exp(-0.1), 0.003);
-        }
     }
 }

@@ -12,13 +12,14 @@ namespace {
 /// Vehicle 0 selects in a pool of 100 slots by 4 subchannels, and others' messages are fed to it.
 struct Bench {
     explicit Bench(Values values = {}, int attempts = 1)
-        : settings((values.insert({{"subchannels", 4}, {"mcs", 13}}), values), {}),
+        : settings((values.insert({{"subchannels", 4}, {"mcs", 14}}), values), {}),
           transceiver(settings),
           traffic(settings),
           pool(settings, traffic, transceiver),
           sps(settings, pool),
           mode2(sps, pool, attempts, traffic.Periodic(), 1, nullptr, 1) {}
 
+    /// The SCI of the first place.
     void Hear(std::initializer_list<Placement> places, double rsrpDbm, bool renews = true,
               int width = 1) {
         Grant grant{.width = width, .renews = renews};
@@ -26,14 +27,14 @@ struct Bench {
             grant.Add(place);
         }
         const int32_t receiver = 0;
-        const auto power = static_cast<float>(FromDb(rsrpDbm) * 12 * 12);
-        mode2.Sense(grant, 0, pool.formats[0],
-                    {{&receiver, 1}, {}, {}, {}, std::span<const float>(&power, 1)});
+        const auto power = static_cast<float>(FromDb(rsrpDbm) * 12 * pool.band.prbs * width);
+        mode2.Sense(grant, 0, {{&receiver, 1}, {}, {}, {}, std::span<const float>(&power, 1)});
     }
 
     std::set<std::pair<int64_t, int>> Offered(int64_t now, int width = 1) {
         std::set<std::pair<int64_t, int>> places;
-        for (const Candidate& candidate : mode2.Candidates(0, width, now)) {
+        for (const Candidate& candidate :
+             mode2.Candidates(0, width, now, now + pool.periodSlots - 1)) {
             places.emplace(candidate.place.slot, candidate.place.subchannel);
         }
         return places;
@@ -55,6 +56,73 @@ TEST(Mode2OffersEveryRunOfSubchannelsInTheWindow) {
     CHECK_EQUAL(bench.Offered(500, 3).size(), 98 * 2);
     CHECK_EQUAL(bench.Offered(500).begin()->first, 502);
     CHECK_EQUAL(bench.Offered(500).rbegin()->first, 599);
+
+    Bench narrow({{"sps_t1_slots", 3}, {"sps_t2_slots", 20}});
+    CHECK_EQUAL(narrow.Offered(500).begin()->first, 503);
+    CHECK_EQUAL(narrow.Offered(500).rbegin()->first, 520);
+}
+
+TEST(Mode2SensesFromT0UntilTheProcessingTime) {
+    Bench bench;
+    bench.Hear({{498, 0}}, -60);
+    bench.Hear({{499, 0}}, -60);
+    CHECK(!bench.Offered(500).contains({598, 0}) && bench.Offered(500).contains({599, 0}));
+    CHECK(!bench.Offered(501).contains({599, 0}));
+
+    for (const int window : {100, 1100}) {
+        Bench slow({{"rate_hz", 5}, {"sps_sensing_window_ms", window}});
+        slow.Hear({{399, 0}}, -60);
+        slow.Hear({{400, 0}}, -60);
+        CHECK_EQUAL(slow.Offered(500).contains({599, 0}), window == 100);
+        CHECK(!slow.Offered(500).contains({600, 0}));
+    }
+}
+
+TEST(Mode2ReplacesAResourceThatIsReservedBeforeItsFirstUse) {
+    int moved = 0;
+    Bench bench(Values{{"traffic", "aperiodic-1"}});
+    for (int64_t now = 100; now < 20'000; now += 100) {
+        const Grant first = bench.mode2.Schedule(0, 1, now);
+        const Placement place = first.places[0];
+        CHECK_EQUAL(first.reevaluation.has_value(), place.slot > now + 3);
+        if (place.slot < now + 5) {
+            continue;
+        }
+        CHECK_EQUAL(*first.reevaluation, place.slot - 3);
+        const bool taken = now % 200 == 0;
+        if (taken) {
+            bench.Hear({{place.slot - 5, 0}, place}, -60, false);
+        }
+        const Grant second = bench.mode2.Reevaluate(0, place.slot - 3);
+        CHECK_EQUAL(second.places[0] == place, !taken);
+        CHECK(second.count == 1 && second.places[0].slot >= place.slot - 1);
+        CHECK(second.places[0].slot < now + 50);
+        moved += taken;
+    }
+    CHECK(moved > 80);
+}
+
+TEST(Mode2ReevaluatesOnlyNewGrantsAndOnlyIfAsked) {
+    for (const bool asked : {true, false}) {
+        Bench bench({{"sps_reevaluation", asked}});
+        int reevaluations = 0;
+        bool announced = false;
+        for (int64_t now = 0; now < 100'000; now += 100) {
+            const Grant grant = bench.mode2.Schedule(0, 1, now);
+            CHECK(!(announced && grant.reevaluation));
+            reevaluations += grant.reevaluation.has_value();
+            announced = grant.renews;
+        }
+        CHECK_NEAR(reevaluations, asked ? 98 : 0, asked ? 15 : 0);
+    }
+}
+
+TEST(APeriodicReservationSendsSmallPacketsInItsWholeWidth) {
+    Bench bench(Values{{"traffic", "periodic-1"}, {"mcs", 9}});
+    CHECK(bench.pool.formats[0].width == 2 && bench.pool.formats[1].width == 1);
+    const Grant grant = bench.mode2.Schedule(0, 1, 0);
+    const TransportFormat& small = bench.pool.FormatOf(1, grant.width);
+    CHECK(grant.width == 2 && small.width == 2 && small.bytes == 190);
 }
 
 TEST(Mode2DropsOnlyWhatIsReservedAboveTheThreshold) {
@@ -86,18 +154,21 @@ TEST(Mode2RaisesTheThresholdByThreeDbUntilEnoughRemain) {
         bench.Hear({{slot, 0}}, -100.2 + (slot - 400) * 0.05, true, 4);
     }
     // At -101 dBm nothing is left. At -98 dBm slots up to 443 are, and possibly 444.
-    CHECK_NEAR(bench.Offered(500).size(), 42.5 * 4, 2);
+    // Slot 599 is offered too, since the SCI of slot 499 has not been processed yet.
+    CHECK_NEAR(bench.Offered(500).size(), 43.5 * 4, 2);
 }
 
 TEST(Mode2AvoidsTheSlotsThatItCouldNotHear) {
     Bench bench;
     const Grant own = bench.mode2.Schedule(0, 1, 400);
+    bench.mode2.Schedule(0, 1, 500);
     const auto offered = bench.Offered(500);
     CHECK_EQUAL(offered.size(), 97 * 4);
     CHECK(offered.lower_bound({own.places[0].slot + 100, 0})->first != own.places[0].slot + 100);
 
     Bench tiny({{"resources", 4}});  // step 5a: with nothing else left, they stay
     tiny.mode2.Schedule(0, 1, 450);
+    tiny.mode2.Schedule(0, 1, 550);
     CHECK_EQUAL(tiny.Offered(550).size(), 4);
 }
 

@@ -25,7 +25,8 @@ double SuccessAt(const std::vector<CdfPoint>& curve, double db) {
 
 /// The share of each outcome when many receivers hear the same powers, in units of the noise.
 std::array<double, kNoLink> Shares(const TransportFormat& format, const std::vector<float>& signal,
-                                   const std::vector<float>& interference, float sensitivity = 0) {
+                                   const std::vector<float>& interference, Decoder decoder = {1, 0},
+                                   float rival = 0) {
     constexpr int kCount = 20'003;
     std::vector<float> signals, totals;
     for (size_t part = 0; part < signal.size(); ++part) {
@@ -35,11 +36,13 @@ std::array<double, kNoLink> Shares(const TransportFormat& format, const std::vec
     std::vector<uint32_t> bits(kCount);
     std::ranges::generate(bits, [n = 0U]() mutable { return Mix32(++n); });
     std::vector<Outcome> outcomes(kCount, kDelivered);
-    std::vector<float> sinr(kCount), signalled(kCount);
-    Decoder{1, sensitivity}.Decode(
-        format, {kCount, signals.data(), kCount, totals.data(), kCount, bits.data()},
-        {outcomes.data(), sinr.data(), signalled.data()});
-    CHECK_NEAR(sinr.back() * (1 + interference[0]) / signal[0], 1, 1e-4);
+    std::vector<float> sinr(kCount), signalled(kCount), dataSinr(kCount);
+    const std::vector<float> strongest(kCount, std::max(signal[0], rival));
+    decoder.Decode(
+        format,
+        {kCount, signals.data(), kCount, totals.data(), kCount, bits.data(), strongest.data()},
+        {outcomes.data(), sinr.data(), signalled.data(), dataSinr.data()});
+    CHECK_NEAR(sinr.back() * (1 + interference[0]) / signal[0], decoder.arrayGain, 1e-4);
     std::array<double, kNoLink> shares{};
     for (const Outcome outcome : outcomes) {
         shares[outcome] += 1.0 / kCount;
@@ -92,8 +95,8 @@ TEST(NoFormatBeatsShannon) {
 
 TEST(APacketTakesTheFewestSubchannelsAndRaisesItsMcsOnlyIfItMust) {
     const Band band{.subchannels = 4, .prbs = 12};
-    CHECK_EQUAL(TransportFormat::Nr(band, 4, 13, 301).width, 1);
-    CHECK_EQUAL(TransportFormat::Nr(band, 4, 13, 302).width, 2);
+    CHECK_EQUAL(TransportFormat::Nr(band, 4, 13, 301 - 7).width, 1);  // the MAC subheaders
+    CHECK_EQUAL(TransportFormat::Nr(band, 4, 13, 302 - 7).width, 2);
     CHECK_EQUAL(TransportFormat::Nr(band, 4, 13, 1200).mcs, 13);
     const TransportFormat large = TransportFormat::Nr(band, 4, 13, 2000);
     CHECK(large.width == 4 && large.mcs > 13);
@@ -105,7 +108,7 @@ TEST(DecodingMatchesThePlainFormulas) {
     const Mcs& mcs = McsAt(7);
     const int bits = TransportBlockBits(mcs, SidelinkResourceElements(12 * format.width, 7));
     const auto data = SuccessCurve(mcs, Segment(mcs, bits));
-    const auto control = SuccessCurve(McsAt(1), {2, 1, 56});
+    const auto control = ControlSuccessCurve();
     const auto success = [&](const std::vector<float>& signal, const std::vector<float>& other) {
         double mean = 0;
         for (int part = 0; part < format.width; ++part) {
@@ -126,6 +129,8 @@ TEST(DecodingMatchesThePlainFormulas) {
         const auto shares = Shares(format, signal, other);
         CHECK_NEAR(shares[kDelivered], success(signal, other), 0.015);
         CHECK_NEAR(shares[kNoise], 1 - success(signal, {0, 0, 0}), 0.015);
+        const std::vector<float> half{signal[0] / 2, signal[1] / 2, signal[2] / 2};
+        CHECK_NEAR(Shares(format, half, other, {1, 0, 2})[kDelivered], shares[kDelivered], 0.001);
         undecided += shares[kDelivered] > 0.05 && shares[kDelivered] < 0.95;
     }
     CHECK(undecided > 10);
@@ -138,7 +143,35 @@ TEST(DataIsLostWithItsControlOrBelowTheSensitivity) {
     CHECK_NEAR(Shares(format, signal, jammed)[kCollision], 1, 1e-6);
     std::ranges::reverse(jammed);
     CHECK(Shares(format, signal, jammed)[kDelivered] > 0.99);
-    CHECK_NEAR(Shares(format, signal, none, 101.0F * format.width)[kTooWeak], 1, 1e-6);
+    CHECK_NEAR(Shares(format, signal, none, {1, 101.0F * format.width})[kTooWeak], 1, 1e-6);
+}
+
+TEST(OnlyTheStrongestSciOfASubchannelIsDecoded) {
+    const TransportFormat format = TransportFormat::Nr({}, 1, 0, 100);
+    CHECK(Shares(format, {100}, {110})[kDelivered] > 0.5);
+    CHECK_NEAR(Shares(format, {100}, {110}, {1, 0}, 110)[kCollision], 1, 1e-6);
+}
+
+TEST(TheControlCurveLiesNearTheBoundForItsLength) {
+    // The normal approximation of Polyanskiy, Poor and Verdu, for 32 bits in 180 complex symbols.
+    const auto bound = [](double db) {
+        const double snr = FromDb(db);
+        const double dispersion = snr * (snr + 2) / ((snr + 1) * (snr + 1));
+        const double spare = (180 * std::log1p(snr)) + (std::log(360) / 2) - (32 * std::log(2));
+        return std::erfc(-spare / std::sqrt(2 * 180 * dispersion)) / 2;
+    };
+    // A list of 8 gains little from a CRC of 24 bits, which lowers the rate by 2.4 dB.
+    for (const CdfPoint& point : ControlSuccessCurve()) {
+        CHECK(point.probability < bound(point.x));
+        CHECK(point.probability > bound(point.x - 3.5) - 0.05);
+    }
+}
+
+TEST(IncrementalRedundancyTakesTheLowestFittingMcsOfTheSameModulation) {
+    CHECK_EQUAL(EquivalentMcs(McsAt(9), 2).index, 5);  // 679 / 2 lies between 308 and 379
+    CHECK_EQUAL(EquivalentMcs(McsAt(9), 3).index, 3);
+    CHECK_EQUAL(EquivalentMcs(McsAt(13), 2).index, 10);
+    CHECK_EQUAL(EquivalentMcs(McsAt(0), 3).index, 0);
 }
 
 TEST(TheLteCurvesAreReproduced) {
@@ -148,13 +181,36 @@ TEST(TheLteCurvesAreReproduced) {
     }
 }
 
-TEST(LeakageFallsFromTheEdgeToTheFloor) {
-    const Band band{.subchannels = 5, .prbs = 10, .inBandEmission = true};
-    const TransportFormat format = TransportFormat::Nr(band, 5, 9, 150);
-    CHECK_EQUAL(format.PowerShare(1, 1), 1);
-    CHECK_EQUAL(format.PowerShare(1, 0), format.PowerShare(1, 2));
+TEST(InBandEmissionMatchesWiLabV2Xsim) {
+    // What WiLabV2Xsim's IBEcalculation gives, in dB, for senders on the first two subchannels.
+    struct Case {
+        Band band;
+        int mcs;
+        std::vector<std::vector<double>> db;
+    };
+    for (const Case& c :
+         {Case{{0, 4, 12, true, 4},
+               14,
+               {{0, -23.118, -26.841, -25.463}, {-23.118, 0, -21.242, -25.856}}},
+          Case{{0, 5, 10, true, 2},
+               4,
+               {{0, -20.154, -24.337, -30.126, -25.034}, {-20.154, 0, -19.879, -22.532, -27.948}}},
+          Case{{0, 4, 25, true, 6},
+               9,
+               {{0, -20.302, -24.945, -24.707}, {-20.302, 0, -19.214, -24.308}}}}) {
+        const TransportFormat format = TransportFormat::Nr(c.band, 1, c.mcs, 20);
+        for (int first = 0; first < 2; ++first) {
+            for (int subchannel = 0; subchannel < c.band.subchannels; ++subchannel) {
+                CHECK_NEAR(ToDb(format.PowerShare(first, subchannel)), c.db[first][subchannel],
+                           0.002);
+            }
+        }
+    }
+}
+
+TEST(LteKeepsItsMarginsBelowTheEmissionMask) {
+    const Band band{.subchannels = 4, .prbs = 10, .inBandEmission = true, .unusedPrbs = 10};
     // QPSK's -21.14 dB at the edge falls by 0.5 dB a block: a geometric sum over ten of them.
     const double mean = (1 - FromDb(-5)) / (1 - FromDb(-0.5)) / 10;
-    CHECK_NEAR(ToDb(format.PowerShare(0, 1)), -21.14 + ToDb(mean), 0.01);
-    CHECK_NEAR(ToDb(format.PowerShare(0, 4)), -25 - ToDb(5) - 6, 0.5);
+    CHECK_NEAR(ToDb(TransportFormat::LteMode4(band).PowerShare(0, 1)), -21.14 + ToDb(mean), 0.01);
 }

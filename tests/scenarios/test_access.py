@@ -18,7 +18,7 @@ def rates(parked):
     """Mbit/s up and down of vehicles that all offload at once, `distance` metres from the unit."""
 
     def measure(distance=0, vehicles=1, mbit=6, **options):
-#The unit stands in the middle, and half of the vehicles on either side of it.
+        # The unit stands in the middle, and half of the vehicles on either side of it.
         trace = parked(*[distance * side for side in (-1, 1) * vehicles])
         options |= {"trace": trace, "units": 1, "tasks": vehicles, "duration_s": 0.001}
         options |= {"input_mbit": mbit, "result_bytes": mbit * 125_000, "shadowing_db": 0}
@@ -54,11 +54,10 @@ def test_a_wider_nr_carrier_never_shrinks_the_uplink(rates, phy):
     generator = np.random.default_rng(0)
     for distance, dbm in generator.uniform((100, 10), (850, 23), (6, 2)):
         given = {"phy": phy, "tx_power_dbm": dbm, "tdd_pattern": "dsuuu"}
-        given |= {
-    "mbit" : 1 if distance > 400 else 6}
+        given |= {"mbit": 1 if distance > 400 else 6}
         up = np.array([rates(distance, nr_mhz=mhz, **given)[0] for mhz in (10, 20, 40, 50, 100)])
         assert up[0] > 0
-#Up to 1 % of the blocks fail, by chance.
+        # Up to 1 % of the blocks fail, by chance.
         assert (up[1:] > 0.98 * np.maximum.accumulate(up)[:-1]).all()
 
 
@@ -92,7 +91,7 @@ def test_hidden_stations_spoil_each_others_uploads_at_both_fidelities(parked):
         edge = rules_for("offloading")["edge"]
         return evaluate(Setup("offloading", given), edge, range(episodes)).metrics["delay_ms"]
 
-#At 20 dBm two vehicles hear each other up to 133 m.
+    # At 20 dBm two vehicles hear each other up to 133 m.
     heard, hidden = delay("fast", 60, 10), delay("fast", 75, 100)
     assert hidden > 1.5 * heard
     assert delay("full", 60, 4) == pytest.approx(heard, rel=0.1)

@@ -130,9 +130,14 @@ def test_mode4_matches_the_published_simulations(metrics, settings, curve):
     )["prr_by_distance"]
     distances, published = np.array([point for point in curve if 25 <= point[0] <= 475]).T
     error = np.abs(np.interp(distances, list(ours), list(ours.values())) - published).mean()
-    assert error < (
-        0.07 if (settings["density_per_km"], settings["rate_hz"]) == ("300", "20") else 0.03
-    )
+    assert error < 0.03
+
+
+def test_mode4_stays_near_the_published_curve_in_overload(metrics):
+    road = {"density_per_km": 300, "subchannels": 2, "episode_steps": 120, "warmup_steps": 50}
+    ours = metrics(preset="mode4-reference", sps_share=1, **road)["prr_by_distance"]
+    published = {50: 0.945, 150: 0.837, 250: 0.591, 350: 0.348, 450: 0.147}
+    assert np.mean([abs(ours[x] - prr) for x, prr in published.items()]) < 0.04
 
 
 @pytest.mark.parametrize("density", [72, 250])

@@ -1,4 +1,5 @@
 import dataclasses
+import json
 import os
 import signal
 import sys
@@ -92,6 +93,27 @@ def test_each_seed_is_trained_and_tested_on_its_own(plan, tmp_path):
         np.testing.assert_array_equal(*found)
     assert apart.curve("learned", "loss").shape == together.curve("learned", "loss").shape
     assert 0 < literal.estimated_seconds(literal.jobs(), "cpu") < 600
+
+
+@pytest.mark.parametrize("finished", [True, False])
+def test_tests_on_a_radio_are_never_mixed_across_versions_of_the_physics(
+    plan, tmp_path, monkeypatch, finished
+):
+    tests = {phy: job.Test(episodes=1, settings={"phy": phy}) for phy in ("ideal", "fast")}
+    common = {"scenario": "sidelink", "settings": {"episode_steps": 6}, "tests": tests}
+    jobs = [job.Job(name=name, method=name, **common) for name in ("sps", "random")]
+    monkeypatch.setattr(study.Plan, "study", dataclasses.replace(plan.study, jobs=lambda _: jobs))
+    current = run(plan, tmp_path)
+    marked = {phy: {"prr": [[-1.0]]} for phy in tests}
+    for record, path in zip(current, ("sps.json", "random.json"), strict=True):
+        stored = {"job": record["job"], "tests": marked}  # as version 1 wrote it, without physics
+        (tmp_path / "records" / path).write_text(json.dumps(stored))
+    if not finished:
+        (tmp_path / "records/random.json").unlink()
+    kept = run(plan, tmp_path)[0]
+    assert kept["tests"]["ideal"] == marked["ideal"]
+    assert kept["tests"]["fast"] == (marked if finished else current[0]["tests"])["fast"]
+    assert kept["physics"] == (1 if finished else 2)
 
 
 def test_the_result_is_the_same_when_interrupted_or_on_two_cores(plan, tmp_path, monkeypatch):

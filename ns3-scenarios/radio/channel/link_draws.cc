@@ -3,7 +3,8 @@
 #include <cmath>
 #include <functional>
 #include <numbers>
-#include <vector>
+
+#include "radio/channel/fading.h"
 
 namespace v2xgym {
 namespace {
@@ -22,47 +23,6 @@ const Quantiles& InverseOfGamma2() {
     return quantiles;
 }
 
-/// The distribution function of Rice-faded power: a Poisson mixture of Erlang distributions.
-double RiceCdf(double k, double power) {
-    const double x = (k + 1) * power;
-    double poisson = std::exp(-k);
-    double erlangTerm = std::exp(-x);
-    double erlangTail = 0;
-    double tail = 0;
-    for (int n = 1; n <= 40; ++n) {
-        erlangTail += erlangTerm;
-        tail += poisson * erlangTail;
-        poisson *= k / n;
-        erlangTerm *= x / n;
-    }
-    return 1 - tail;
-}
-
-/// The K factors are TR 37.885's means: the given one in sight, 0 dB behind a vehicle, and none
-/// (Rayleigh) behind a building.
-std::vector<float> FadingByState(double losKDb) {
-    std::vector<float> table;
-    for (const double k : {FromDb(losKDb), 1.0, 0.0}) {
-        const Quantiles gains =
-            Invert(Tabulate(-45, 12, [k](double db) { return RiceCdf(k, FromDb(db)); }), FromDb);
-        table.insert(table.end(), gains.begin(), gains.end());
-    }
-    return table;
-}
-
-const float* FadingTable(const Propagation& propagation) {
-    if (!propagation.fading) {
-        static const std::vector<float> none(size_t{3} * kQuantileCount, 1);
-        return none.data();
-    }
-    if (propagation.model == PathLoss::kHighway) {
-        static const std::vector<float> highway = FadingByState(9);
-        return highway.data();
-    }
-    static const std::vector<float> urban = FadingByState(3.48);
-    return urban.data();
-}
-
 }  // namespace
 
 LinkDraws::LinkDraws(const Propagation& propagation, uint64_t seed)
@@ -72,6 +32,6 @@ LinkDraws::LinkDraws(const Propagation& propagation, uint64_t seed)
       m_shadowing(propagation.shadowing ? 1 : 0),
       m_normal(Normal().data()),
       m_cellsPerDecorrelation(InverseOfGamma2().data()),
-      m_fading(FadingTable(propagation)) {}
+      m_fading(FadingQuantiles(propagation).data()) {}
 
 }  // namespace v2xgym

@@ -1,5 +1,6 @@
 #include "radio/channel/propagation.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace v2xgym {
@@ -7,6 +8,14 @@ namespace {
 
 float AtCarrier(double constant, double slope, double carrierGhz) {
     return static_cast<float>(constant + (slope * std::log10(carrierGhz)));
+}
+
+/// Antenna gain carries a signal further, and far away its power falls about as d^-3.5. So does the
+/// array gain, but that matters only on a highway, where many vehicles sense a distant SCI.
+double UsualCutoff(PathLoss model, double antennaGainsDb, int rxAntennas) {
+    const double gainDb = antennaGainsDb + (model == PathLoss::kHighway ? ToDb(rxAntennas) : 0);
+    const double metres = kBaseCutoff * FromDb(std::max(0.0, gainDb) / 3.5);
+    return 100 * std::round(metres / 100);
 }
 
 }  // namespace
@@ -17,8 +26,18 @@ Propagation::Propagation(Settings& settings, PathLoss usual)
       carrierGhz(settings.Real("carrier_ghz", 5.9, {0.5, 100}, "GHz", "Carrier frequency")),
       shadowing(settings.Flag("shadowing", true, "Log-normal shadowing, correlated over distance")),
       fading(settings.Flag("fading", true, "Rice or Rayleigh fading for each slot and subchannel")),
-      cutoff(settings.Real("cutoff_m", 1000, {10, kMaxCutoff}, "m",
-                           "No signal is decoded or sensed beyond this distance")) {}
+      nlosvDirectRay(settings.Flag(
+          "nlosv_direct_ray", true,
+          "Fading behind a vehicle is Rice, as in TR 37.885; in ns-3 it is Rayleigh")),
+      antennaGainDbi(settings.Real("antenna_gain_dbi", 0, {-20, 30}, "dBi",
+                                   "Antenna gain, at the sender and again at the receiver")),
+      rxAntennas(settings.Integer("rx_antennas", 1, {1, 8}, "",
+                                  "Receive antennas, joined by maximum-ratio combining")),
+      environmentHeight(ReadEnvironmentHeight(settings)),
+      cutoff(settings.Real(
+          "cutoff_m", UsualCutoff(model, AntennaGainsDb(), rxAntennas), {10, kMaxCutoff}, "m",
+          "No signal is decoded or sensed beyond this distance; by default it grows "
+          "with the antenna gain")) {}
 
 double ReadEnvironmentHeight(Settings& settings) {
     return settings.Real("environment_height_m", 1, {0, 1.4}, "m",
@@ -35,6 +54,7 @@ PathLossFormula::PathLossFormula(const Propagation& propagation)
     : m_highway(AtCarrier(32.4, 20, propagation.carrierGhz)),
       m_urban(AtCarrier(38.77, 18.2, propagation.carrierGhz)),
       m_buildings(AtCarrier(36.85, 18.9, propagation.carrierGhz)),
-      m_winner(propagation.carrierGhz, 1.5, 1.5) {}
+      m_winner(propagation.carrierGhz, kWinnerVehicleHeight - propagation.environmentHeight,
+               kWinnerVehicleHeight - propagation.environmentHeight) {}
 
 }  // namespace v2xgym

@@ -17,6 +17,8 @@ enum LinkState : int32_t { kLos, kNlosv, kNlos };  // NOLINT(performance-enum-si
 
 /// The formulas have no lower bound of their own, and diverge at 0.
 constexpr float kLeastDistance = 1;
+/// Metres; the default without antenna gain.
+constexpr double kBaseCutoff = 1000;
 constexpr double kMaxCutoff = 1e5;
 
 /// The loss behind another vehicle, before it is clipped at 0 dB.
@@ -43,8 +45,15 @@ struct Propagation {
     double carrierGhz;
     bool shadowing;
     bool fading;
-    double cutoff;  ///< metres; links are no longer than this; see medium/far_field.h
+    bool nlosvDirectRay;
+    double antennaGainDbi;     ///< at each end of a link
+    int rxAntennas;            ///< each fades independently
+    double environmentHeight;  ///< metres; for WINNER+ B1
+    double cutoff;             ///< metres; links are no longer than this; see medium/far_field.h
     double truckShare = 0;
+
+    /// Of both ends together.
+    [[nodiscard]] double AntennaGainsDb() const { return 2 * antennaGainDbi; }
 };
 
 /// WINNER+ B1 takes every vehicle's antenna to be this high, as TR 36.885 does.

@@ -32,7 +32,7 @@ double MeanGain(const Propagation& propagation, float metres) {
     const double inSight = std::clamp(LosProbability<PathLoss::kHighway>(metres), 0.0F, 1.0F);
     const double blocked =
         MeanOfLoss(kPartialBlockage.MeanDb(logDistance), kPartialBlockage.deviationDb);
-    return std::lerp(blocked, 1.0, inSight) *
+    return FromDb(propagation.AntennaGainsDb()) * std::lerp(blocked, 1.0, inSight) *
            MeanOfLoss(PathLossFormula(propagation).Clear<PathLoss::kHighway>(logDistance),
                       propagation.shadowing ? kShadowingDb : 0);
 }

@@ -95,6 +95,13 @@ V2XGYM_VECTORISED void AddSignal(const Links& shared, int subchannel, float shar
     }
 }
 
+V2XGYM_VECTORISED void RaiseTo(int count, const float* signal, float* strongest) {
+#pragma omp simd
+    for (int i = 0; i < count; ++i) {
+        strongest[i] = Max(strongest[i], signal[i]);
+    }
+}
+
 V2XGYM_VECTORISED void AddLeakage(int count, const float* meanPower, float share, float* energy) {
 #pragma omp simd
     for (int i = 0; i < count; ++i) {
@@ -116,13 +123,15 @@ FastMedium::FastMedium(const MediumConfig& config, const Mobility& mobility, uin
       m_formula(config.propagation),
       m_draws(config.propagation, seed),
       m_farField(config.propagation, mobility),
-      m_decoder(config.MakeDecoder()) {}
+      m_decoder(config.MakeDecoder()),
+      m_antennaGains(static_cast<float>(FromDb(config.propagation.AntennaGainsDb()))) {}
 
 void FastMedium::Resolve(const Slot& slot) {
     Grow(m_signal, slot.signals);
     Grow(m_packetBits, m_links.receivers.size());
     Grow(m_meanPower, EnergyStride());
     Grow(m_states, EnergyStride());
+    m_strongest.assign(static_cast<size_t>(m_config.band.subchannels) * EnergyStride(), 0);
     m_farField.Add(m_near, slot.transmissions, Energy(0, 0), EnergyStride());
     for (const Fan& fan : slot.fans) {
         Radiate(fan, m_draws.SlotKey(slot.number));
@@ -139,7 +148,7 @@ void FastMedium::Radiate(const Fan& fan, uint32_t slotKey) {
                       .slotKey = slotKey,
                       .senderId = sent.sender,
                       .sender = m_mobility.Vehicles()[sent.sender],
-                      .powerMw = sent.powerMw,
+                      .powerMw = m_antennaGains * sent.powerMw,
                       .count = fan.count,
                       .receiver = &m_links.receivers[fan.link],
                       .distance = &m_links.distance[fan.link],
@@ -163,6 +172,12 @@ void FastMedium::Radiate(const Fan& fan, uint32_t slotKey) {
             AddLeakage(fan.count, m_meanPower.data(), share, energy);
         }
     }
+    RaiseTo(fan.count, &m_signal[fan.signal], Strongest(fan));
+}
+
+float* FastMedium::Strongest(const Fan& fan) {
+    const auto row = static_cast<size_t>(fan.transmission->firstSubchannel);
+    return &m_strongest[(row * EnergyStride()) + fan.place];
 }
 
 void FastMedium::Decode(const Fan& fan) {
@@ -170,8 +185,9 @@ void FastMedium::Decode(const Fan& fan) {
     m_decoder.Decode(
         *sent.format,
         {fan.count, &m_signal[fan.signal], fan.count, Energy(sent.firstSubchannel, fan.place),
-         EnergyStride(), &m_packetBits[fan.link]},
-        {&m_links.outcome[fan.link], &m_links.sinr[fan.link], &m_links.signalledMw[fan.link]});
+         EnergyStride(), &m_packetBits[fan.link], Strongest(fan)},
+        {&m_links.outcome[fan.link], &m_links.sinr[fan.link], &m_links.signalledMw[fan.link],
+         &m_links.dataSinr[fan.link]});
 }
 
 MeanGains::MeanGains(const Propagation& propagation, const Mobility& mobility, uint64_t seed)
@@ -190,6 +206,7 @@ void MeanGains::Update() {
     std::vector<LinkState> state(present);
     std::vector<uint32_t> bits(present);
     const PathLossFormula formula(m_propagation);
+    const auto antennaGains = static_cast<float>(FromDb(m_propagation.AntennaGainsDb()));
     const Seam seamX(surface.SeamX());
     const Seam seamY(surface.SeamY());
     for (int from = 0; from < present; ++from) {
@@ -200,11 +217,11 @@ void MeanGains::Update() {
             outcome[to] = to != from && distance[to] <= m_propagation.cutoff ? kDelivered : kNoLink;
         }
         const int32_t sender = all.ids[from];
-        Propagate(
-            m_propagation.model,
-            {formula, m_draws, 0, sender, m_mobility.Vehicles()[sender], 1, present, all.ids.data(),
-             distance.data(), outcome.data(), all.antennaHeight.data(), all.eastWestStreet.data(),
-             all.northSouthStreet.data(), gain.data(), state.data(), bits.data()});
+        Propagate(m_propagation.model,
+                  {formula, m_draws, 0, sender, m_mobility.Vehicles()[sender], antennaGains,
+                   present, all.ids.data(), distance.data(), outcome.data(),
+                   all.antennaHeight.data(), all.eastWestStreet.data(), all.northSouthStreet.data(),
+                   gain.data(), state.data(), bits.data()});
         for (int to = 0; to < present; ++to) {
             m_gains[(sender * count) + all.ids[to]] = gain[to];
         }

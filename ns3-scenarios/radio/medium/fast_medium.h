@@ -17,12 +17,15 @@ class FastMedium : public SlotMedium {
     void Resolve(const Slot& slot) override;
     void Radiate(const Fan& fan, uint32_t slotKey);
     void Decode(const Fan& fan);
+    float* Strongest(const Fan& fan);
 
     PathLossFormula m_formula;
     LinkDraws m_draws;
     FarField m_farField;
     Decoder m_decoder;
+    float m_antennaGains;  ///< linear
     std::vector<float> m_signal;
+    std::vector<float> m_strongest;      ///< laid out like the energy; see Hearing
     std::vector<uint32_t> m_packetBits;  ///< by link
     std::vector<float> m_meanPower;      ///< of one fan, before fading
     std::vector<LinkState> m_states;     ///< of one fan

@@ -126,6 +126,7 @@ class FullMedium : public Medium {
         links.outcome.push_back(result.outcome);
         links.sinr.push_back(result.sinr);
         links.signalledMw.push_back(result.signalledMw);
+        links.dataSinr.push_back(result.dataSinr);
     }
 
     const MediumConfig& m_config;

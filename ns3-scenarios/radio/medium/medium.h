@@ -27,7 +27,8 @@ struct MediumConfig {
     double idealRange = 0;
 
     [[nodiscard]] Decoder MakeDecoder() const {
-        return {band.NoiseMw(transceiver), transceiver.sensitivityMw};
+        return {band.NoiseMw(transceiver), transceiver.sensitivityMw,
+                static_cast<float>(propagation.rxAntennas)};
     }
 };
 
@@ -45,6 +46,7 @@ struct Reception {
     std::span<const Outcome> outcome;
     std::span<const float> sinr;         ///< see Verdicts
     std::span<const float> signalledMw;  ///< see Verdicts
+    std::span<const float> dataSinr{};   ///< see Verdicts
 
     /// Appends the receivers that decoded it.
     void AppendDelivered(std::vector<int32_t>& list) const {
@@ -79,12 +81,15 @@ struct LinkColumns {
     std::vector<Outcome> outcome;
     std::vector<float> sinr;
     std::vector<float> signalledMw;
+    std::vector<float> dataSinr;
 
     [[nodiscard]] Reception View(size_t first, size_t count) const {
         return {std::span(receivers).subspan(first, count),
-                std::span(distance).subspan(first, count), std::span(outcome).subspan(first, count),
+                std::span(distance).subspan(first, count),
+                std::span(outcome).subspan(first, count),
                 std::span(sinr).subspan(first, count),
-                std::span(signalledMw).subspan(first, count)};
+                std::span(signalledMw).subspan(first, count),
+                std::span(dataSinr).subspan(first, count)};
     }
 };
 

@@ -87,7 +87,8 @@ void SlotMedium::LayOut(const Fan& fan, int receivers) {
     if (const size_t size = fan.link + fan.count; size > m_links.receivers.size()) {
         m_links.receivers.resize(size);
         m_links.outcome.resize(size);
-        for (auto* column : {&m_links.distance, &m_links.sinr, &m_links.signalledMw}) {
+        for (auto* column :
+             {&m_links.distance, &m_links.sinr, &m_links.signalledMw, &m_links.dataSinr}) {
             column->resize(size);
         }
     }

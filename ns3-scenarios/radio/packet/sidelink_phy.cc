@@ -1,5 +1,6 @@
 #include "radio/packet/sidelink_phy.h"
 
+#include <algorithm>
 #include <array>
 
 #include <ns3/antenna-model.h>
@@ -15,7 +16,8 @@ SidelinkPhy::SidelinkPhy(int vehicle, const MediumConfig& config, const LinkDraw
       m_draws(draws),
       m_decoder(config.MakeDecoder()),
       m_spectrum(spectrum),
-      m_energy(config.band.subchannels) {}
+      m_energy(config.band.subchannels),
+      m_strongest(config.band.subchannels) {}
 
 void SidelinkPhy::SetChannel(ns3::Ptr<ns3::SpectrumChannel> channel) {
     m_channel = channel;
@@ -60,6 +62,8 @@ void SidelinkPhy::StartRx(ns3::Ptr<ns3::SpectrumSignalParameters> params) {
     for (float& energy : m_energy) {
         energy += Milliwatts(*density++);
     }
+    const int first = signal->transmission.firstSubchannel;
+    m_strongest[first] = std::max(m_strongest[first], Milliwatts((*signal->psd)[first]));
     m_signals.emplace_back(signal);
 }
 
@@ -73,6 +77,7 @@ void SidelinkPhy::EndRx() {
         }
     }
     m_signals.clear();
+    std::ranges::fill(m_strongest, 0.0F);
 }
 
 SidelinkPhy::Result SidelinkPhy::Decode(const SidelinkSignal& signal) const {
@@ -84,8 +89,10 @@ SidelinkPhy::Result SidelinkPhy::Decode(const SidelinkSignal& signal) const {
     const uint32_t bits =
         LinkDraws::PacketBits(m_draws.SlotKey(signal.slot), sent.sender, m_vehicle);
     Result result{sent.sender, m_sendingSlot == signal.slot ? kHalfDuplex : kDelivered};
-    m_decoder.Decode(*sent.format, {1, power.data(), 1, &m_energy[sent.firstSubchannel], 1, &bits},
-                     {&result.outcome, &result.sinr, &result.signalledMw});
+    m_decoder.Decode(*sent.format,
+                     {1, power.data(), 1, &m_energy[sent.firstSubchannel], 1, &bits,
+                      &m_strongest[sent.firstSubchannel]},
+                     {&result.outcome, &result.sinr, &result.signalledMw, &result.dataSinr});
     return result;
 }
 

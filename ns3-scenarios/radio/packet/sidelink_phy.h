@@ -24,6 +24,7 @@ class SidelinkPhy : public ns3::SpectrumPhy {
         Outcome outcome = kNoLink;
         float sinr = 0;
         float signalledMw = 0;
+        float dataSinr = 0;
     };
 
     SidelinkPhy(int vehicle, const MediumConfig& config, const LinkDraws& draws,
@@ -79,6 +80,7 @@ class SidelinkPhy : public ns3::SpectrumPhy {
 
     std::vector<ns3::Ptr<const SidelinkSignal>> m_signals;
     std::vector<float> m_energy;
+    std::vector<float> m_strongest;  ///< by subchannel; see Hearing
     Result m_result;
 };
 

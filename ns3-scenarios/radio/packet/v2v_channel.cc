@@ -39,11 +39,12 @@ class CutoffFilter : public ns3::SpectrumTransmitFilter {
     double m_cutoff;
 };
 
-/// Path loss, blockage, shadowing and fading in one model, since all follow the link's state.
+/// Antenna gains, path loss, blockage, shadowing and fading, in one model.
 class V2vLoss : public ns3::SpectrumPropagationLossModel {
   public:
     V2vLoss(const Propagation& propagation, const Mobility& mobility, const LinkDraws& draws)
         : m_buildings(propagation.model == PathLoss::kUrban),
+          m_antennaGainsDb(propagation.AntennaGainsDb()),
           m_mobility(mobility),
           m_draws(draws),
           m_pathLoss(propagation) {}
@@ -61,7 +62,7 @@ class V2vLoss : public ns3::SpectrumPropagationLossModel {
 
         // The channel has copied the signal for this receiver, so no other shares its spectrum.
         const Ptr<ns3::SpectrumValue>& psd = params->psd;
-        *psd *= FromDb(-lossDb);
+        *psd *= FromDb(m_antennaGainsDb - lossDb);
         const uint32_t slotKey =
             m_draws.SlotKey(ns3::StaticCast<const SidelinkSignal>(params)->slot);
         const uint32_t packet = LinkDraws::PacketBits(slotKey, sent.sender, receiver);
@@ -92,6 +93,7 @@ class V2vLoss : public ns3::SpectrumPropagationLossModel {
     }
 
     bool m_buildings;
+    double m_antennaGainsDb;
     const Mobility& m_mobility;
     const LinkDraws& m_draws;
     mutable Ns3PathLoss m_pathLoss;

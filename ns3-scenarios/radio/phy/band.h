@@ -24,6 +24,7 @@ struct Band {
     int subchannels = 1;
     int prbs = 50;  ///< physical resource blocks in a subchannel
     bool inBandEmission = false;
+    int unusedPrbs = 0;  ///< of the carrier, above the last subchannel
 
     [[nodiscard]] int SlotsPerSecond() const { return 1000 << numerology; }
     [[nodiscard]] double Seconds(int64_t slots) const {

@@ -18,12 +18,12 @@ struct Whole {
     std::array<float, kChunk> snr;  ///< what the SINR would be without interference
 };
 
-V2XGYM_INLINE float Sinr(float signal, float total, float noise) {
-    return signal / (noise + Max(0.0F, total - signal));
+V2XGYM_INLINE float Sinr(float signal, float total, Decoder decoder) {
+    return decoder.arrayGain * signal / (decoder.noiseMw + Max(0.0F, total - signal));
 }
 
 /// Turns the first subchannel's ratios into effective ones: -beta ln(mean of exp(-ratio / beta)).
-V2XGYM_INLINE void Combine(const TransportFormat& format, const Hearing& in, float noise,
+V2XGYM_INLINE void Combine(const TransportFormat& format, const Hearing& in, Decoder decoder,
                            Whole& whole) {
     const float slope = -1 / format.beta;
 #pragma omp simd
@@ -31,14 +31,14 @@ V2XGYM_INLINE void Combine(const TransportFormat& format, const Hearing& in, flo
         whole.sinr[i] = Exp(slope * whole.sinr[i]);
         whole.snr[i] = Exp(slope * whole.snr[i]);
     }
-    const float slopeAlone = slope / noise;
+    const float slopeAlone = slope * decoder.arrayGain / decoder.noiseMw;
     for (ptrdiff_t part = 1; part < format.width; ++part) {
         const float* signal = in.signal + (part * in.signalStride);
         const float* total = in.total + (part * in.totalStride);
 #pragma omp simd
         for (int i = 0; i < in.count; ++i) {
             whole.power[i] += signal[i];
-            whole.sinr[i] += Exp(slope * Sinr(signal[i], total[i], noise));
+            whole.sinr[i] += Exp(slope * Sinr(signal[i], total[i], decoder));
             whole.snr[i] += Exp(slopeAlone * signal[i]);
         }
     }
@@ -54,19 +54,20 @@ V2XGYM_INLINE void Combine(const TransportFormat& format, const Hearing& in, flo
 V2XGYM_VECTORISED void DecodeChunk(Decoder decoder, const TransportFormat& format, Hearing in,
                                    Verdicts out) {
     Whole whole;
-    const float perNoise = 1 / decoder.noiseMw;
+    const float perNoise = decoder.arrayGain / decoder.noiseMw;
 #pragma omp simd
     for (int i = 0; i < in.count; ++i) {
         whole.power[i] = in.signal[i];
         whole.snr[i] = in.signal[i] * perNoise;
-        whole.sinr[i] = Sinr(in.signal[i], in.total[i], decoder.noiseMw);
+        whole.sinr[i] = Sinr(in.signal[i], in.total[i], decoder);
         out.sinr[i] = out.outcome[i] == kDelivered ? whole.sinr[i] : 0;
     }
     if (format.width > 1) {
-        Combine(format, in, decoder.noiseMw, whole);
+        Combine(format, in, decoder, whole);
     }
     const float* controlSinr = format.controlSinr.data();
     const float* dataSinr = format.dataSinr.data();
+    const float rivalWeight = format.decodesOnlyStrongest ? 1 : 0;
 #pragma omp simd
     for (int i = 0; i < in.count; ++i) {
         const float forControl = controlSinr[LowField(in.packetBits[i])];
@@ -74,16 +75,19 @@ V2XGYM_VECTORISED void DecodeChunk(Decoder decoder, const TransportFormat& forma
         const float power = whole.power[i];
         const Outcome before = out.outcome[i];
 
+        float signalled = out.sinr[i] < forControl ? 0 : power;
+        signalled = in.signal[i] < rivalWeight * in.strongest[i] ? 0 : signalled;
+
         Outcome outcome = whole.sinr[i] < forData ? kCollision : kDelivered;
-        outcome = out.sinr[i] < forControl ? kCollision : outcome;
+        outcome = signalled == 0 ? kCollision : outcome;
         outcome = whole.snr[i] < forData ? kNoise : outcome;
         outcome = in.signal[i] * perNoise < forControl ? kNoise : outcome;
         outcome = power < decoder.sensitivityMw ? kTooWeak : outcome;
-        float signalled = out.sinr[i] < forControl ? 0 : power;
         signalled = power < decoder.sensitivityMw ? 0 : signalled;
 
         out.outcome[i] = before == kDelivered ? outcome : before;
         out.signalledMw[i] = before == kDelivered ? signalled : 0;
+        out.dataSinr[i] = whole.sinr[i];
     }
 }
 
@@ -94,8 +98,9 @@ void Decoder::Decode(const TransportFormat& format, const Hearing& hearing,
     for (int at = 0; at < hearing.count; at += kChunk) {
         DecodeChunk(*this, format,
                     {Min(kChunk, hearing.count - at), hearing.signal + at, hearing.signalStride,
-                     hearing.total + at, hearing.totalStride, hearing.packetBits + at},
-                    {out.outcome + at, out.sinr + at, out.signalledMw + at});
+                     hearing.total + at, hearing.totalStride, hearing.packetBits + at,
+                     hearing.strongest + at},
+                    {out.outcome + at, out.sinr + at, out.signalledMw + at, out.dataSinr + at});
     }
 }
 

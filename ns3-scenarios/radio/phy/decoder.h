@@ -25,6 +25,8 @@ struct Hearing {
     const float* total = nullptr;  ///< likewise: all that is on the air, without noise
     int totalStride = 0;
     const uint32_t* packetBits = nullptr;
+    /// The highest power on its first subchannel, among the transmissions that start there.
+    const float* strongest = nullptr;
 };
 
 struct Verdicts {
@@ -32,14 +34,18 @@ struct Verdicts {
     Outcome* outcome;
     float* sinr;         ///< on the first subchannel; 0 where decoding is not tried
     float* signalledMw;  ///< the received power if the control part was decoded, else 0
+    float* dataSinr;     ///< the effective SINR of all its subchannels, if control was decoded
 };
 
 struct Decoder {
-    float noiseMw;
+    float noiseMw;  ///< at one antenna, like all powers
     float sensitivityMw;
+    /// Maximum-ratio combining multiplies the SINR by the number of antennas, if the interference
+    /// at one is not correlated with that at another.
+    float arrayGain = 1;
 
-    /// Control is judged by the SINR of its subchannel. If it is decoded, data is judged by the
-    /// exponential effective SINR of all the subchannels.
+    /// Control is judged by the SINR of its subchannel, on which only the strongest SCI is decoded
+    /// (TS 38.214 8.3). Then data is judged by the exponential effective SINR of all subchannels.
     void Decode(const TransportFormat& format, const Hearing& hearing, const Verdicts& out) const;
 };
 

@@ -25,6 +25,9 @@ constexpr Mcs kMcsTable[] = {
 constexpr BlerPoint kBlerTable[] = {
 #include "bler_table1.inc"
 };
+constexpr CdfPoint kControlBler[] = {
+#include "bler_pscch.inc"
+};
 // NOLINTEND(modernize-avoid-c-arrays)
 
 // TS 38.214 table 5.1.3.2-1.
@@ -117,6 +120,17 @@ std::vector<CdfPoint> SuccessCurve(const Mcs& mcs, const CodeBlocks& blocks) {
         curve.push_back({point.sinrDb, std::pow(1 - point.bler, blocks.count)});
     }
     return curve;
+}
+
+std::vector<CdfPoint> ControlSuccessCurve() {
+    return Complement(kControlBler);
+}
+
+const Mcs& EquivalentMcs(const Mcs& mcs, int transmissions) {
+    return *std::ranges::find_if(kMcsTable, [&](const Mcs& lower) {
+        return lower.bitsPerSymbol == mcs.bitsPerSymbol &&
+               lower.rateIn1024 * transmissions > mcs.rateIn1024;
+    });
 }
 
 }  // namespace v2xgym

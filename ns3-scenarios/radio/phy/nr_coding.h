@@ -1,4 +1,4 @@
-// NR's modulation and coding (MCS table 1) and 5G-LENA's block error rates over white noise.
+// NR's modulation and coding (MCS table 1), and its block error rates over white noise.
 #pragma once
 
 #include <vector>
@@ -34,5 +34,12 @@ CodeBlocks Segment(const Mcs& mcs, int blockBits);
 
 /// The chance that all the code blocks are decoded, against the effective SINR in dB.
 std::vector<CdfPoint> SuccessCurve(const Mcs& mcs, const CodeBlocks& blocks);
+
+/// The same for an SCI of format 1-A on the PSCCH, which has a polar code.
+std::vector<CdfPoint> ControlSuccessCurve();
+
+/// The MCS whose curve stands for so many transmissions with incremental redundancy. As in 5G-LENA,
+/// it is the lowest with the same modulation whose rate is above that of all the bits together.
+const Mcs& EquivalentMcs(const Mcs& mcs, int transmissions);
 
 }  // namespace v2xgym

@@ -1,40 +1,41 @@
 #include "radio/phy/transport_format.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "core/errors.h"
+#include "radio/phy/in_band_emission.h"
 #include "radio/phy/nr_coding.h"
 #include "radio/vector_math.h"
 
 namespace v2xgym {
 namespace {
 
-// There is no published curve for the polar-coded control channel. Its 55 or so bits in 180 QPSK
-// symbols have the size and rate of this LDPC block, whose curve stands in.
-constexpr int kControlMcs = 1;
-constexpr CodeBlocks kControlBlock{2, 1, 56};
+/// The SL-SCH subheader, and the subheader of one MAC SDU with its length (TS 38.321 6.1.6).
+int MacHeaderBytes(int sduBytes) {
+    return 4 + (sduBytes < 256 ? 2 : 3);
+}
 
 int CapacityBits(const Band& band, int width, int mcs) {
     return TransportBlockBits(McsAt(mcs), SidelinkResourceElements(width * band.prbs, mcs));
 }
 
-/// The general term of TS 38.101-1's in-band emission mask, less the margins of 3 and 6 dB that
-/// 3GPP's sidelink evaluations assume.
-std::vector<float> Leakage(const Band& band, int width, int bitsPerSymbol) {
-    std::vector<float> leakage(band.subchannels - 1);
-    if (!band.inBandEmission) {
-        return leakage;
+Quantiles NeededSinr(const Mcs& mcs, int blockBits, bool interpolated) {
+    std::vector<CdfPoint> curve;
+    for (const CdfPoint& point : SuccessCurve(mcs, Segment(mcs, blockBits))) {
+        if (!interpolated && !curve.empty()) {
+            curve.push_back({point.x, curve.back().probability});
+        }
+        curve.push_back(point);
     }
-    constexpr std::array kErrorVectorMagnitude{0.175, 0.125, 0.08};  // QPSK, 16QAM, 64QAM
-    const double used = width * band.prbs;
-    const double edgeDb = (2 * ToDb(kErrorVectorMagnitude[(bitsPerSymbol / 2) - 1])) - 3 - 3;
-    const double floorDb = -25 - ToDb(band.subchannels * band.prbs / used) - 6;
-    for (int prb = 0; prb < (band.subchannels - 1) * band.prbs; ++prb) {
-        const double relativeDb = std::max(floorDb, edgeDb - (5 * prb / used));
-        leakage[prb / band.prbs] += static_cast<float>(FromDb(relativeDb) / used);
+    return Invert(curve, FromDb);
+}
+
+void ReadDataCurves(TransportFormat& format, int blockBits, bool interpolated) {
+    const Mcs& mcs = McsAt(format.mcs);
+    format.dataSinr = NeededSinr(mcs, blockBits, interpolated);
+    for (int transmissions = 2; Quantiles& needed : format.redundantSinr) {
+        needed = NeededSinr(EquivalentMcs(mcs, transmissions++), blockBits, interpolated);
     }
-    return leakage;
 }
 
 }  // namespace
@@ -49,27 +50,33 @@ int SidelinkResourceElements(int prbs, int mcs) {
     return (kPerPrb * prbs) - kFirstStageControl - static_cast<int>(secondStage);
 }
 
-TransportFormat TransportFormat::Nr(const Band& band, int maxWidth, int mcs, int bytes) {
-    int width = 1;
-    while (CapacityBits(band, width, mcs) < 8 * bytes) {
+TransportFormat TransportFormat::Nr(const Band& band, int maxWidth, int mcs, int bytes,
+                                    int minWidth) {
+    int width = minWidth;
+    while (CapacityBits(band, width, mcs) < 8 * (bytes + MacHeaderBytes(bytes))) {
         if (width < maxWidth) {
             ++width;
         } else if (++mcs > kMaxMcs) {
-            throw SettingError(Text("A packet of ", bytes,
-                                    " bytes does not fit a slot, which holds ",
-                                    CapacityBits(band, width, kMaxMcs) / 8,
-                                    " at most. Use smaller packets or more bandwidth."));
+            throw SettingError(
+                Text("A packet of ", bytes, " bytes does not fit a slot, which holds ",
+                     (CapacityBits(band, width, kMaxMcs) / 8) - MacHeaderBytes(bytes),
+                     " at most. Use smaller packets or more bandwidth."));
         }
     }
     const Mcs& coding = McsAt(mcs);
-    const CodeBlocks blocks = Segment(coding, CapacityBits(band, width, mcs));
-    return {.bytes = bytes,
-            .mcs = mcs,
-            .width = width,
-            .beta = static_cast<float>(coding.beta),
-            .controlSinr = Invert(SuccessCurve(McsAt(kControlMcs), kControlBlock), FromDb),
-            .dataSinr = Invert(SuccessCurve(coding, blocks), FromDb),
-            .leakage = Leakage(band, width, coding.bitsPerSymbol)};
+    TransportFormat format{.bytes = bytes,
+                           .mcs = mcs,
+                           .width = width,
+                           .beta = static_cast<float>(coding.beta),
+                           .controlSinr = Invert(ControlSuccessCurve(), FromDb),
+                           .subchannels = band.subchannels,
+                           .powerShares = PowerShares(band, width, coding.bitsPerSymbol, {})};
+    ReadDataCurves(format, CapacityBits(band, width, mcs), true);
+    return format;
+}
+
+void TransportFormat::ReadCurvesLike5gLena() {
+    ReadDataCurves(*this, 8 * (bytes + MacHeaderBytes(bytes)), false);
 }
 
 TransportFormat TransportFormat::LteMode4(const Band& band) {
@@ -80,14 +87,11 @@ TransportFormat TransportFormat::LteMode4(const Band& band) {
     const std::vector<CdfPoint> wide{{-2, 1},     {0, 0.9},    {2, 0.7},    {4, 0.3},
                                      {6, 0.09},   {8, 0.02},   {10, 0.002}, {12, 0.001},
                                      {14, 0.001}, {16, 0.001}, {18, 0.001}, {20, 0.001}};
-    std::vector<CdfPoint> success = band.subchannels == 4 ? narrow : wide;
-    for (CdfPoint& point : success) {
-        point.probability = 1 - point.probability;
-    }
-
     return {.bytes = kLteMode4Bytes,
-            .dataSinr = Invert(success, FromDb),
-            .leakage = Leakage(band, 1, 2)};
+            .dataSinr = Invert(Complement(band.subchannels == 4 ? narrow : wide), FromDb),
+            .decodesOnlyStrongest = false,
+            .subchannels = band.subchannels,
+            .powerShares = PowerShares(band, 1, 2, kLteMargins)};
 }
 
 }  // namespace v2xgym

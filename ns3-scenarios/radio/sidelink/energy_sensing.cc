@@ -11,12 +11,12 @@ constexpr float kUnheard = std::numeric_limits<float>::infinity();
 
 }  // namespace
 
-EnergySensing::EnergySensing(const Pool& pool, int vehicles, float noiseMw)
+EnergySensing::EnergySensing(const Pool& pool, int windowSlots, int vehicles, float noiseMw)
     : m_subchannels(pool.band.subchannels),
       m_periodSlots(pool.periodSlots),
-      m_windowSlots(pool.band.SlotsPerSecond()),
+      m_windowSlots(windowSlots),
       m_noiseMw(noiseMw),
-      m_powers(m_windowSlots, m_subchannels, vehicles) {}
+      m_powers(std::max(windowSlots, m_periodSlots), m_subchannels, vehicles) {}
 
 void EnergySensing::Record(int64_t slot, std::span<const Transmission> sent,
                            const SlotReport& report) {

@@ -8,10 +8,10 @@
 
 namespace v2xgym {
 
-/// The power that each vehicle has heard on each subchannel in the last second (its RSSI).
+/// The power that each vehicle has heard on each subchannel in a window of slots (its RSSI).
 class EnergySensing {
   public:
-    EnergySensing(const Pool& pool, int vehicles, float noiseMw);
+    EnergySensing(const Pool& pool, int windowSlots, int vehicles, float noiseMw);
 
     void Record(int64_t slot, std::span<const Transmission> sent, const SlotReport& report);
 

@@ -19,7 +19,8 @@ MacConfig::MacConfig(Settings& settings, Interface& interface, const Propagation
       traffic(settings),
       pool(settings, traffic, transceiver),
       attempts(1 + settings.Integer("retransmissions", 0, {0, kMaxAttempts - 1}, "",
-                                    "Blind repeats of each packet, each decoded on its own")),
+                                    "Blind retransmissions of each packet")),
+      combining(ReadSoftCombining(settings, pool, attempts)),
       sps(settings, pool),
       delivery(settings, interface, propagation.cutoff),
       medium{interface.fidelity, propagation,         transceiver,
@@ -34,6 +35,7 @@ SidelinkMac::SidelinkMac(const MacConfig& config, Mobility& mobility, const Epis
       m_medium(Medium::Create(config.medium, mobility, episode.seed)),
       m_delivery(config.delivery, mobility.Count(), config.pool.band.Seconds(1), episode.tally),
       m_log(episode, config.packets),
+      m_softBuffers(config.combining, mobility.Count(), episode.seed),
       m_chosen(config.pool, config.attempts, config.traffic.Periodic(), mobility.Count(),
                episode.seed),
       m_resources(m_chosen.Resources().begin(), m_chosen.Resources().end()),
@@ -41,8 +43,9 @@ SidelinkMac::SidelinkMac(const MacConfig& config, Mobility& mobility, const Epis
     using Kind = SpsConfig::Kind;
     const bool anySps = config.sps.share > 0;
     if (senseEnergy || (anySps && config.sps.kind != Kind::kMode2)) {
-        m_energy = std::make_unique<EnergySensing>(config.pool, mobility.Count(),
-                                                   config.medium.MakeDecoder().noiseMw);
+        m_energy =
+            std::make_unique<EnergySensing>(config.pool, config.sps.sensingSlots, mobility.Count(),
+                                            config.medium.MakeDecoder().noiseMw);
     }
     if (anySps && config.sps.kind == Kind::kRssi) {
         m_rssiSps =
@@ -60,7 +63,7 @@ SidelinkMac::SidelinkMac(const MacConfig& config, Mobility& mobility, const Epis
     for (int vehicle = 0; const Station& station : m_stations) {
         // A periodic packet whose resource is chosen for each period comes as that period starts.
         const bool inStep = config.traffic.Periodic() && !(station.runsSps && m_mode2);
-        m_events.push({inStep ? 0 : station.source.Phase(), false, vehicle++});
+        m_events.push({inStep ? 0 : station.source.Phase(), Event::Kind::kPacket, vehicle++});
     }
 }
 
@@ -107,7 +110,17 @@ void SidelinkMac::Tick() {
     while (m_events.top().slot == m_now) {
         const Event event = m_events.top();
         m_events.pop();
-        event.sends ? OnTurn(event.vehicle) : OnPacket(event.vehicle);
+        switch (event.kind) {
+            case Event::Kind::kPacket:
+                OnPacket(event.vehicle);
+                break;
+            case Event::Kind::kReevaluation:
+                Accept(event.vehicle, m_mode2->Reevaluate(event.vehicle, m_now));
+                break;
+            case Event::Kind::kTransmission:
+                OnTurn(event.vehicle);
+                break;
+        }
     }
     int64_t next = std::min(m_events.top().slot, m_nextMove);
     if (!m_onAir.empty()) {
@@ -131,7 +144,7 @@ void SidelinkMac::PlanMove() {
 void SidelinkMac::OnPacket(int vehicle) {
     Station& station = m_stations[vehicle];
     const TrafficSource::Packet packet = station.source.Next();
-    m_events.push({m_now + packet.untilNext, false, vehicle});
+    m_events.push({m_now + packet.untilNext, Event::Kind::kPacket, vehicle});
     if (!m_mobility.Vehicles()[vehicle].Present()) {
         return;
     }
@@ -139,12 +152,22 @@ void SidelinkMac::OnPacket(int vehicle) {
     if (station.runsSps) {
         scheduler = m_mode2 ? static_cast<Scheduler*>(m_mode2.get()) : m_rssiSps.get();
     }
-    station.format = &m_config.pool.formats[packet.size];
-    station.grant = scheduler->Schedule(vehicle, station.format->width, m_now);
+    const Pool& pool = m_config.pool;
+    Accept(vehicle, scheduler->Schedule(vehicle, pool.formats[packet.size].width, m_now));
+    station.format = &pool.FormatOf(packet.size, station.grant.width);
     station.attempt = 0;
     station.reached.clear();
-    m_resources[vehicle] = m_config.pool.ResourceAt(station.grant.places[0]);
-    m_events.push({station.grant.places[0].slot, true, vehicle});
+    m_softBuffers.StartPacket(vehicle);
+}
+
+void SidelinkMac::Accept(int vehicle, const Grant& grant) {
+    m_stations[vehicle].grant = grant;
+    m_resources[vehicle] = m_config.pool.ResourceAt(grant.places[0]);
+    if (grant.reevaluation) {
+        m_events.push({*grant.reevaluation, Event::Kind::kReevaluation, vehicle});
+    } else {
+        m_events.push({grant.places[0].slot, Event::Kind::kTransmission, vehicle});
+    }
 }
 
 void SidelinkMac::OnTurn(int vehicle) {
@@ -162,10 +185,10 @@ void SidelinkMac::Conclude(int64_t slot) {
         m_energy->Record(slot, m_onAir, report);
     }
     for (size_t index = 0; const Transmission& sent : m_onAir) {
-        const Reception& reception = report.receptions[index++];
+        const Reception reception = m_softBuffers.Combine(sent, slot, report.receptions[index++]);
         Station& station = m_stations[sent.sender];
         if (m_mode2) {
-            m_mode2->Sense(station.grant, station.attempt, *sent.format, reception);
+            m_mode2->Sense(station.grant, station.attempt, reception);
         }
         if (m_listener) {
             m_listener(sent.sender, reception);
@@ -174,7 +197,8 @@ void SidelinkMac::Conclude(int64_t slot) {
             Account(sent.sender, slot, reception);
         } else {
             reception.AppendDelivered(station.reached);
-            m_events.push({station.grant.places[station.attempt].slot, true, sent.sender});
+            m_events.push({station.grant.places[station.attempt].slot, Event::Kind::kTransmission,
+                           sent.sender});
         }
     }
     m_onAir.clear();

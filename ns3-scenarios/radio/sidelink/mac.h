@@ -13,6 +13,7 @@
 #include "radio/sidelink/delivery.h"
 #include "radio/sidelink/mode2.h"
 #include "radio/sidelink/rssi_sps.h"
+#include "radio/sidelink/soft_combining.h"
 
 namespace v2xgym {
 
@@ -23,6 +24,7 @@ struct MacConfig {
     Traffic traffic;
     Pool pool;
     int attempts;
+    SoftCombining combining;
     SpsConfig sps;
     DeliveryMetrics delivery;
     MediumConfig medium;
@@ -61,8 +63,11 @@ class SidelinkMac {
     };
 
     struct Event {
+        /// Within a slot, they are handled in this order.
+        enum class Kind : uint8_t { kPacket, kReevaluation, kTransmission };
+
         int64_t slot;
-        bool sends;  ///< or else a packet comes, which is handled first
+        Kind kind;
         int vehicle;
         auto operator<=>(const Event&) const = default;
     };
@@ -71,6 +76,7 @@ class SidelinkMac {
     void Tick();
     void PlanMove();
     void OnPacket(int vehicle);
+    void Accept(int vehicle, const Grant& grant);
     void OnTurn(int vehicle);
     void Conclude(int64_t slot);
     void Account(int sender, int64_t slot, const Reception& reception);
@@ -81,6 +87,7 @@ class SidelinkMac {
     std::unique_ptr<Medium> m_medium;
     DeliveryCounter m_delivery;
     PacketLog m_log;
+    SoftBuffers m_softBuffers;
     std::unique_ptr<EnergySensing> m_energy;
     ChosenResource m_chosen;
     std::unique_ptr<RssiSps> m_rssiSps;

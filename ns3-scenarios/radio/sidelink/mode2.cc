@@ -1,19 +1,9 @@
 #include "radio/sidelink/mode2.h"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
-#include "radio/vector_math.h"
-
 namespace v2xgym {
-namespace {
-
-/// T_proc,0 by numerology: the slots just before a selection, which it cannot have sensed.
-constexpr std::array kSensingLag{1, 1, 2};
-constexpr int kT1 = 1;
-
-}  // namespace
 
 Mode2::Mode2(const SpsConfig& config, const Pool& pool, int attempts, bool periodic, int vehicles,
              const EnergySensing* energy, uint64_t seed)
@@ -23,87 +13,86 @@ Mode2::Mode2(const SpsConfig& config, const Pool& pool, int attempts, bool perio
       m_periodic(periodic),
       m_energy(energy),
       m_random(seed, "sps"),
-      m_reserved(pool.periodSlots + kMaxAttemptSpan + 1, pool.band.subchannels, vehicles),
+      m_sensing(config, pool, vehicles),
       m_reservations(vehicles) {}
 
-void Mode2::Sense(const Grant& grant, int attempt, const TransportFormat& format,
-                  const Reception& reception) {
-    const auto elements = static_cast<float>(12 * m_pool.band.prbs * format.width);
-    for (int index = attempt; index < grant.count; ++index) {
-        const Placement place = grant.places[index];
-        if (index > attempt) {
-            File(place, grant.width, elements, reception);
-        }
-        if (grant.renews) {
-            File({place.slot + m_pool.periodSlots, place.subchannel}, grant.width, elements,
-                 reception);
-        }
-    }
-}
-
-void Mode2::File(Placement place, int width, float elements, const Reception& reception) {
-    const float perElement = 1 / elements;
-    for (int part = 0; part < width; ++part) {
-        const std::span<float> rsrp = m_reserved.Write(place.slot, place.subchannel + part);
-        for (size_t link = 0; const int32_t receiver : reception.receivers) {
-            rsrp[receiver] = Max(rsrp[receiver], perElement * reception.signalledMw[link++]);
-        }
-    }
-}
-
 Grant Mode2::Schedule(int vehicle, int width, int64_t now) {
-    auto& [grant, counter] = m_reservations[vehicle];
+    auto& [grant, previous, counter, deadline] = m_reservations[vehicle];
+    previous = grant;
+    deadline = now + m_pool.periodSlots - 1;
     // A vehicle that has been away has lost its reservation.
     if (counter > 0 && grant.places[0].slot + m_pool.periodSlots >= now) {
         for (Placement& place : grant.places) {
             place.slot += m_pool.periodSlots;
         }
+        grant.reevaluation.reset();
     } else {
-        grant = Select(vehicle, m_periodic ? m_pool.widest : width, now);
+        // A reservation has one width, which must hold the largest packet (TS 38.214 8.1.5).
+        grant = {.width = m_periodic ? m_pool.widest : width};
+        Candidates(vehicle, grant.width, now, deadline);
+        Complete(grant, vehicle, now);
         counter = m_periodic ? m_config.DrawCounter(m_random) : 1;
     }
     if (--counter == 0 && m_periodic && m_random.Chance(m_config.keepProbability)) {
         counter = m_config.DrawCounter(m_random);
     }
-    grant.renews = counter > 0;
+    // The last packet announces a reservation period of 0 (TS 38.321 5.22.1.1).
+    grant.renews = counter > 0 || (m_periodic && !m_config.releases);
     return grant;
 }
 
-Grant Mode2::Select(int vehicle, int width, int64_t now) {
-    Candidates(vehicle, width, now);
-    Grant grant{.width = width};
-    while (grant.count < m_attempts && !m_candidates.empty()) {
-        grant.Add(m_random.Pick(m_candidates).place);
+Grant Mode2::Reevaluate(int vehicle, int64_t now) {
+    Reservation& reservation = m_reservations[vehicle];
+    Grant checked{.width = reservation.latest.width, .renews = reservation.latest.renews};
+    const auto candidates = Candidates(vehicle, checked.width, now, reservation.deadline);
+    for (const Placement place : reservation.latest.Places()) {
+        if (std::ranges::find(candidates, place, &Candidate::place) != candidates.end()) {
+            checked.Add(place);
+        }
+    }
+    Complete(checked, vehicle, now);
+    return reservation.latest = checked;
+}
+
+void Mode2::Complete(Grant& grant, int vehicle, int64_t now) {
+    if (m_energy != nullptr) {
+        KeepLeastEnergy(vehicle, grant.width, now);
+    }
+    while (grant.count < m_attempts) {
         std::erase_if(m_candidates,
                       [&](const Candidate& c) { return !grant.Admits(c.place.slot); });
+        if (m_candidates.empty()) {
+            break;
+        }
+        grant.Add(m_random.Pick(m_candidates).place);
     }
-    return grant;
+    if (const int64_t slot = grant.places[0].slot - m_config.tProc1;
+        m_config.reevaluates && slot > now) {
+        grant.reevaluation = slot;
+    }
 }
 
-std::span<const Candidate> Mode2::Candidates(int vehicle, int width, int64_t now) {
-    // Sensing has just ended, so the specification's slot n is T_proc,0 from now.
-    const int64_t end = now + m_pool.periodSlots;
-    ListWindow(width, now + kSensingLag[m_pool.band.numerology] + kT1, end);
+std::span<const Candidate> Mode2::Candidates(int vehicle, int width, int64_t now,
+                                             int64_t deadline) {
+    m_sensing.MoveTo(now);
+    ListWindow(width, now + m_config.t1, std::min(now + m_config.t2, deadline));
     if (m_candidates.empty()) {
-        ListWindow(width, now, end);  // a pool so small that it lies inside the processing time
+        ListWindow(width, now, deadline);  // a pool so small that it lies outside the window
     }
-    const size_t needed = m_config.Needed(m_candidates.size());
+    m_needed = m_config.Needed(m_candidates.size());
     if (m_periodic) {
-        DropUnheard(m_reservations[vehicle].last, needed);
+        DropUnheard(m_reservations[vehicle].previous, m_needed);
     }
     for (Candidate& candidate : m_candidates) {
-        candidate.powerMw = Rsrp(vehicle, candidate.place, width);
+        candidate.powerMw = m_sensing.Rsrp(vehicle, candidate.place, width, m_periodic);
     }
-    KeepQuiet(m_candidates, m_config.thresholdMw, needed);
-    if (m_energy != nullptr) {
-        KeepLeastEnergy(vehicle, width, now, needed);
-    }
+    KeepQuiet(m_candidates, m_config.thresholdMw, m_needed);
     return m_candidates;
 }
 
-void Mode2::ListWindow(int width, int64_t first, int64_t end) {
+void Mode2::ListWindow(int width, int64_t first, int64_t last) {
     m_candidates.clear();
-    for (int64_t slot = first; slot < end; ++slot) {
+    for (int64_t slot = first; slot <= last; ++slot) {
         const int inSlot = std::min(m_pool.band.subchannels - width + 1,
                                     m_pool.resources - m_pool.ResourceAt({slot, 0}));
         for (int subchannel = 0; subchannel < inSlot; ++subchannel) {
@@ -115,26 +104,15 @@ void Mode2::ListWindow(int width, int64_t first, int64_t end) {
 void Mode2::DropUnheard(const Grant& own, size_t needed) {
     const auto unheard = [&](const Candidate& candidate) {
         const int64_t before = candidate.place.slot - m_pool.periodSlots;
-        return std::ranges::find(own.Places(), before, &Placement::slot) != own.Places().end();
+        return std::ranges::find(own.Places(), before, &Placement::slot) != own.Places().end() &&
+               m_sensing.Contains(before);
     };
     if (m_candidates.size() - std::ranges::count_if(m_candidates, unheard) >= needed) {
         std::erase_if(m_candidates, unheard);
     }
 }
 
-float Mode2::Rsrp(int vehicle, Placement place, int width) const {
-    float rsrp = 0;
-    for (int part = place.subchannel; part < place.subchannel + width; ++part) {
-        rsrp = Max(rsrp, m_reserved.Read(place.slot, part, vehicle));
-        // Only a packet's repeats can be reserved further ahead than one period.
-        if (m_periodic && m_attempts > 1) {
-            rsrp = Max(rsrp, m_reserved.Read(place.slot + m_pool.periodSlots, part, vehicle));
-        }
-    }
-    return rsrp;
-}
-
-void Mode2::KeepLeastEnergy(int vehicle, int width, int64_t now, size_t needed) {
+void Mode2::KeepLeastEnergy(int vehicle, int width, int64_t now) {
     for (Candidate& candidate : m_candidates) {
         candidate.powerMw = m_energy->Mean(vehicle, candidate.place, width, now);
     }
@@ -143,7 +121,7 @@ void Mode2::KeepLeastEnergy(int vehicle, int width, int64_t now, size_t needed) 
         const auto [slot, subchannel] = candidate.place;
         return std::pair(candidate.powerMw, Mix64(salt + (slot * kMaxSubchannels) + subchannel));
     });
-    m_candidates.resize(needed);
+    m_candidates.resize(m_needed);
 }
 
 }  // namespace v2xgym

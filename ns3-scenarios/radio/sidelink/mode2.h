@@ -6,43 +6,47 @@
 #include "radio/medium/medium.h"
 #include "radio/sidelink/energy_sensing.h"
 #include "radio/sidelink/scheduler.h"
-#include "radio/sidelink/slot_ring.h"
+#include "radio/sidelink/sensing_window.h"
 #include "radio/sidelink/sps.h"
 
 namespace v2xgym {
 
 /// NR Mode 2: sensing-based selection (TS 38.214 8.1.4). Periodic traffic keeps its resources for a
 /// counter's worth of packets; aperiodic traffic selects for each packet.
-///
-/// All vehicles have one period, so a control message matters only until the slots that it reserves
-/// have passed. It is therefore filed under those slots, and no longer sensing window is kept.
 class Mode2 : public Scheduler {
   public:
     /// With `energy`, the choice is narrowed to the quietest candidates, as in LTE Mode 4.
     Mode2(const SpsConfig& config, const Pool& pool, int attempts, bool periodic, int vehicles,
           const EnergySensing* energy, uint64_t seed);
 
-    /// Files the reservations of a grant's attempt with those who decoded its control message.
-    void Sense(const Grant& grant, int attempt, const TransportFormat& format,
-               const Reception& reception);
+    /// Call it for every transmission, at the end of its slot.
+    void Sense(const Grant& grant, int attempt, const Reception& reception) {
+        m_sensing.Hear(grant, attempt, reception);
+    }
 
     Grant Schedule(int vehicle, int width, int64_t now) override;
 
-    /// Steps 1 to 7: the set that is reported to the MAC.
-    std::span<const Candidate> Candidates(int vehicle, int width, int64_t now);
+    /// Checks a newly selected grant again, in the slot that its `reevaluation` names, and replaces
+    /// the resources that are no longer candidates (TS 38.321 5.22.1.2a).
+    Grant Reevaluate(int vehicle, int64_t now);
+
+    /// Steps 1 to 7: the set that is reported to the MAC, for a packet that must be sent in the
+    /// slot `deadline` at the latest.
+    std::span<const Candidate> Candidates(int vehicle, int width, int64_t now, int64_t deadline);
 
   private:
     struct Reservation {
-        Grant last;
+        Grant latest;
+        Grant previous;  ///< of the packet before; the vehicle could not listen in its slots
         int counter = 0;
+        int64_t deadline = 0;
     };
 
-    void File(Placement place, int width, float elements, const Reception& reception);
-    void ListWindow(int width, int64_t first, int64_t end);
+    void ListWindow(int width, int64_t first, int64_t last);
     void DropUnheard(const Grant& own, size_t needed);
-    [[nodiscard]] float Rsrp(int vehicle, Placement place, int width) const;
-    void KeepLeastEnergy(int vehicle, int width, int64_t now, size_t needed);
-    Grant Select(int vehicle, int width, int64_t now);
+    void KeepLeastEnergy(int vehicle, int width, int64_t now);
+    /// Picks from the candidates until the grant has a place for each attempt.
+    void Complete(Grant& grant, int vehicle, int64_t now);
 
     const SpsConfig& m_config;
     const Pool& m_pool;
@@ -50,9 +54,10 @@ class Mode2 : public Scheduler {
     bool m_periodic;
     const EnergySensing* m_energy;
     Random m_random;
-    SlotRing m_reserved;  ///< the highest RSRP among the messages that reserve each place
+    SensingWindow m_sensing;
     std::vector<Reservation> m_reservations;
     std::vector<Candidate> m_candidates;
+    size_t m_needed = 0;  ///< the least number of candidates in the latest selection
 };
 
 }  // namespace v2xgym

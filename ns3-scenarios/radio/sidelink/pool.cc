@@ -9,8 +9,6 @@
 namespace v2xgym {
 namespace {
 
-enum class LinkModel : uint8_t { kNr, kLteMode4 };
-
 /// Resource blocks in 10, 20, 30 and 40 MHz, for each numerology (TS 38.101-1 table 5.3.2-1).
 constexpr std::array<std::array<int, 4>, 3> kCarrierPrbs{
     {{52, 106, 160, 216}, {24, 51, 78, 106}, {11, 24, 38, 51}}};
@@ -39,6 +37,7 @@ Band ReadBand(Settings& settings) {
                                 ". Lower subchannels or raise bandwidth_mhz."));
     }
     band.prbs = *(tooLarge - 1);
+    band.unusedPrbs = carrier - (band.subchannels * band.prbs);
     return band;
 }
 
@@ -50,6 +49,7 @@ TransportFormat UseLteMode4(Band& band, const Traffic& traffic) {
             "subchannels at numerology 0. Use link_model=nr for anything else.");
     }
     band.prbs = band.subchannels == 4 ? 10 : 12;  // those that carry data
+    band.unusedPrbs = 50 - (band.subchannels * band.prbs);
     return TransportFormat::LteMode4(band);
 }
 
@@ -57,21 +57,34 @@ TransportFormat UseLteMode4(Band& band, const Traffic& traffic) {
 
 Pool::Pool(Settings& settings, const Traffic& traffic, const Transceiver& transceiver)
     : band(ReadBand(settings)),
-      periodSlots(static_cast<int>(std::lround(traffic.PeriodSeconds() * band.SlotsPerSecond()))) {
-    const LinkModel model =
-        settings.Choice("link_model", LinkModel::kNr, {"nr", "lte-mode4"},
-                        "Error curves: NR's for the MCS, or 3GPP's for LTE Mode 4 with fading");
-    if (model == LinkModel::kLteMode4) {
+      periodSlots(static_cast<int>(std::lround(traffic.PeriodSeconds() * band.SlotsPerSecond()))),
+      linkModel(settings.Choice(
+          "link_model", LinkModel::kNr, {"nr", "lte-mode4", "5g-lena"},
+          "Error curves: NR's for the MCS; 3GPP's for LTE Mode 4 with fading; or NR's without "
+          "interpolation, as 5G-LENA reads them")) {
+    const auto nrFormats = [&](int minWidth) {
+        std::vector<TransportFormat> made;
+        for (const int bytes : traffic.sizes) {
+            made.push_back(
+                TransportFormat::Nr(band, band.subchannels, transceiver.mcs, bytes, minWidth));
+            if (linkModel == LinkModel::k5gLena) {
+                made.back().ReadCurvesLike5gLena();
+            }
+        }
+        return made;
+    };
+    if (linkModel == LinkModel::kLteMode4) {
         formats.push_back(UseLteMode4(band, traffic));
         settings.Unset("mcs");
     } else {
-        for (const int bytes : traffic.sizes) {
-            formats.push_back(TransportFormat::Nr(band, band.subchannels, transceiver.mcs, bytes));
-        }
+        formats = nrFormats(1);
     }
     narrowest = std::ranges::min_element(formats, {}, &TransportFormat::width)->width;
     widest = std::ranges::max_element(formats, {}, &TransportFormat::width)->width;
     positions = band.subchannels - narrowest + 1;
+    if (narrowest < widest && traffic.Periodic()) {
+        widestFormats = nrFormats(widest);
+    }
 
     const int all = periodSlots * positions;
     resources = settings.Integer(

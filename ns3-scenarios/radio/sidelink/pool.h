@@ -13,6 +13,7 @@ namespace v2xgym {
 struct Placement {
     int64_t slot;
     int subchannel;
+    bool operator==(const Placement&) const = default;
 };
 
 /// The sidelink resource pool, and how each size of packet is sent in it.
@@ -20,6 +21,8 @@ struct Placement {
 /// A resource is a slot of the period and a first subchannel. They are numbered slot by slot, and
 /// the pool is the first `resources` of them.
 struct Pool {
+    enum class LinkModel : uint8_t { kNr, kLteMode4, k5gLena };
+
     Pool(Settings& settings, const Traffic& traffic, const Transceiver& transceiver);
 
     [[nodiscard]] int SlotOf(int resource) const { return resource / positions; }
@@ -39,10 +42,18 @@ struct Pool {
 
     [[nodiscard]] double PeriodSeconds() const { return band.Seconds(periodSlots); }
 
+    /// How a packet of one of the traffic's sizes is sent on a grant of its own or the widest
+    /// width.
+    [[nodiscard]] const TransportFormat& FormatOf(int size, int width) const {
+        return formats[size].width == width ? formats[size] : widestFormats[size];
+    }
+
     Band band;
     int periodSlots;
-    std::vector<TransportFormat> formats;  ///< for each of the traffic's sizes
-    int narrowest;                         ///< of the formats, in subchannels
+    LinkModel linkModel;
+    std::vector<TransportFormat> formats;        ///< for each of the traffic's sizes
+    std::vector<TransportFormat> widestFormats;  ///< the same, padded to the widest; or none
+    int narrowest;                               ///< of the formats, in subchannels
     int widest;
     int positions;  ///< first subchannels that a slot offers
     int resources;

@@ -4,14 +4,14 @@
 #include <array>
 #include <cstdint>
 #include <cstdlib>
+#include <optional>
 #include <span>
 
 #include "radio/sidelink/pool.h"
 
 namespace v2xgym {
 
-/// One control message names at most this many resources, within this many slots (TS 38.214 8.1.5).
-constexpr int kMaxAttempts = 3;
+/// The resources that one SCI names lie within this many slots (TS 38.214 8.1.5).
 constexpr int kMaxAttemptSpan = 31;
 
 /// Where a packet and its blind repeats go, which is also what its control messages announce.
@@ -20,6 +20,8 @@ struct Grant {
     int count = 0;
     int width = 1;        ///< subchannels reserved
     bool renews = false;  ///< the same places are reserved one period later
+    /// The slot in which Mode 2 is to check these places again, before it first announces them.
+    std::optional<int64_t> reevaluation{};
 
     [[nodiscard]] std::span<const Placement> Places() const {
         return std::span(places).first(count);

@@ -1,13 +1,22 @@
 #include "radio/sidelink/sps.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 #include <utility>
 
+#include "core/errors.h"
 #include "radio/vector_math.h"
 
 namespace v2xgym {
+namespace {
+
+/// By numerology (TS 38.214 tables 8.1.4-1 and 8.1.4-2).
+constexpr std::array kTProc0{1, 1, 2};
+constexpr std::array kTProc1{3, 5, 9};
+
+}  // namespace
 
 SpsConfig::SpsConfig(Settings& settings, const Pool& pool)
     : share(settings.Real("sps_share", 0, {0, 1}, "",
@@ -20,9 +29,41 @@ SpsConfig::SpsConfig(Settings& settings, const Pool& pool)
       candidateShare(settings.Real("sps_candidates", 0.2, {0.01, 1}, "",
                                    "Least share of the resources that SPS picks from")),
       keepProbability(settings.Real("sps_keep_probability", kind == Kind::kRssi ? 0.8 : 0, {0, 1},
-                                    "", "Chance that SPS keeps a resource when its counter ends")) {
-    const double periodMs = 1000.0 * pool.periodSlots / pool.band.SlotsPerSecond();
-    counterScale = static_cast<int>(std::ceil(100 / std::max(20.0, periodMs)));
+                                    "", "Chance that SPS keeps a resource when its counter ends")),
+      counterScale(static_cast<int>(
+          std::ceil(100 / std::max(20.0, 1000.0 * pool.periodSlots / pool.band.SlotsPerSecond())))),
+      sensingSlots(settings.Integer("sps_sensing_window_ms", kind == Kind::kMode2 ? 1100 : 1000,
+                                    {100, 1100}, "ms", "How far back SPS senses (T0)")
+                   << pool.band.numerology),
+      tProc0(kind == Kind::kMode2 ? kTProc0[pool.band.numerology] : 0),  // LTE has no such gap
+      tProc1(kTProc1[pool.band.numerology]),
+      t1(settings.Integer("sps_t1_slots", 2, {0, kTProc1.back()}, "slots",
+                          "The selection window starts this long after a packet comes (T1)")),
+      t2(std::min(pool.periodSlots - 1,
+                  settings.Integer("sps_t2_slots", pool.periodSlots - 1, {1, 4000}, "slots",
+                                   "It ends this long after (T2), or at the packet's deadline"))),
+      reevaluates(settings.Flag("sps_reevaluation", kind == Kind::kMode2,
+                                "SPS checks a new resource again just before it first uses it")),
+      releases(settings.Flag(
+          "sps_release", true,
+          "A reservation's last packet reserves nothing, as in TS 38.321; in 5G-LENA it does")) {
+    if (kind == Kind::kRssi) {
+        for (const char* unused :
+             {"sps_t1_slots", "sps_t2_slots", "sps_reevaluation", "sps_release"}) {
+            settings.Unset(unused);
+        }
+        return;
+    }
+    settings.Derive("sps_t2_slots", t2);
+    if (t1 > tProc1) {
+        throw SettingError(Text("At numerology ", pool.band.numerology,
+                                ", TS 38.214 allows sps_t1_slots up to ", tProc1, ", not ", t1,
+                                "."));
+    }
+    if (t1 > t2) {
+        throw SettingError(Text("sps_t1_slots (", t1, ") is above sps_t2_slots (", t2,
+                                "), so the selection window is empty."));
+    }
 }
 
 size_t SpsConfig::Needed(size_t total) const {

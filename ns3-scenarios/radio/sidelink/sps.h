@@ -33,6 +33,16 @@ struct SpsConfig {
     double candidateShare;
     double keepProbability;
     int counterScale;
+
+    // The times of TS 38.214 8.1.4, in slots. A selection in slot n senses [n - T0, n - Tproc,0)
+    // and chooses from [n + T1, n + T2]. Re-evaluation comes Tproc,1 before the chosen resource.
+    int sensingSlots;  ///< T0
+    int tProc0;
+    int tProc1;
+    int t1;
+    int t2;
+    bool reevaluates;
+    bool releases;  ///< a reservation's last packet announces that it is the last
 };
 
 struct Candidate {

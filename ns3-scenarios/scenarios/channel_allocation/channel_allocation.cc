@@ -71,7 +71,7 @@ class ChannelAllocation : public Scenario {
                 m_gains->Update();
             }
             m_view = std::make_unique<LinkView>(config.cell, config.choices, m_gains.get(),
-                                                config.medium.MakeDecoder().noiseMw);
+                                                config.medium.MakeDecoder());
         }
     }
 

@@ -58,6 +58,7 @@ CellHindsight::CellHindsight(const AllocationConfig& config, const MeanGains& ga
     : m_config(config),
       m_gains(gains),
       m_noiseMw(config.medium.MakeDecoder().noiseMw),
+      m_arrayGain(config.medium.MakeDecoder().arrayGain),
       m_medianSinr(MedianSinr(config.format)),
       m_rewardPerBit(config.v2iReward * config.medium.band.SubchannelHz() / 1e6) {}
 
@@ -66,7 +67,7 @@ double CellHindsight::Gain(int from, int to) const {
 }
 
 double CellHindsight::Reward(int sender, double signal, double interference) const {
-    const double sinr = signal / (m_noiseMw + interference);
+    const double sinr = m_arrayGain * signal / (m_noiseMw + interference);
     if (m_config.choices.IsUplink(sender)) {
         return m_rewardPerBit * std::log2(1 + sinr);
     }
@@ -76,7 +77,7 @@ double CellHindsight::Reward(int sender, double signal, double interference) con
 void CellHindsight::WriteGains(std::span<double> values) const {
     const int senders = m_config.choices.Senders();
     for (int place = 0; double& value : values) {
-        value = Gain(place / senders, place % senders) / m_noiseMw;
+        value = m_arrayGain * Gain(place / senders, place % senders) / m_noiseMw;
         ++place;
     }
 }

@@ -30,6 +30,7 @@ class CellHindsight {
     const AllocationConfig& m_config;
     const MeanGains& m_gains;
     float m_noiseMw;
+    float m_arrayGain;
     float m_medianSinr;
     double m_rewardPerBit;  ///< for an uplink's log2(1 + SINR)
 };

@@ -59,11 +59,12 @@ int LinkView::Size(const Choices& choices) {
 }
 
 LinkView::LinkView(const CellConfig& cell, const Choices& choices, const MeanGains* gains,
-                   float noiseMw)
+                   const Decoder& decoder)
     : m_cell(cell),
       m_choices(choices),
       m_gains(gains),
-      m_noiseMw(noiseMw),
+      m_noiseMw(decoder.noiseMw),
+      m_arrayGain(decoder.arrayGain),
       m_histories(choices.agents, {.channels = std::vector<Experience>(cell.channels)}),
       m_throughputs(choices.links) {}
 
@@ -80,7 +81,7 @@ void LinkView::EndSlot(std::span<const Turn> turns, std::span<const int> users,
             // The base station sets this power, and measures the SINR.
             const float signal =
                 m_choices.PowerMw(agent, turn.action) * Gain(agent, m_cell.BaseStation());
-            const float ratio = turn.sinr > 0 ? signal / turn.sinr / m_noiseMw : 0;
+            const float ratio = turn.sinr > 0 ? m_arrayGain * signal / turn.sinr / m_noiseMw : 0;
             Approach(history.channels[turn.channel].level, Level(ratio, kSpanDb), kQuick);
         } else if (vehicles[agent].Present()) {
             Count(agent, turn);

@@ -16,7 +16,8 @@ class LinkView {
     static int Size(const Choices& choices);
 
     /// At `ideal`, `gains` is null and nothing depends on power.
-    LinkView(const CellConfig& cell, const Choices& choices, const MeanGains* gains, float noiseMw);
+    LinkView(const CellConfig& cell, const Choices& choices, const MeanGains* gains,
+             const Decoder& decoder);
 
     /// Takes in a slot. `users` counts the V2V links on each channel.
     void EndSlot(std::span<const Turn> turns, std::span<const int> users, const SlotReport& report,
@@ -55,6 +56,7 @@ class LinkView {
     const Choices& m_choices;
     const MeanGains* m_gains;
     float m_noiseMw;
+    float m_arrayGain;
     std::vector<History> m_histories;
     std::vector<float> m_throughputs;
 };

@@ -23,6 +23,16 @@ V2XGYM_VECTORISED void AddHarm(std::span<const float> interference, float perSig
     }
 }
 
+/// The power that falls `gap` subchannels from a sender's first, over that on its own. It differs a
+/// little with the place in the band, so this is the mean over the places.
+float MeanLeakage(const TransportFormat& format, int positions, int gap) {
+    float sum = 0;
+    for (int low = 0; low + gap < positions; ++low) {
+        sum += format.PowerShare(low, low + gap);
+    }
+    return sum / static_cast<float>(positions - gap) / format.PowerShare(0, 0);
+}
+
 }  // namespace
 
 SidelinkHindsight::SidelinkHindsight(const MacConfig& config, const Mobility& mobility,
@@ -49,6 +59,13 @@ void SidelinkHindsight::Write(std::span<const int> resources, std::span<double> 
         }
     };
 
+    // An interferer whose gain is the sender's over this loses half of the packets.
+    std::vector<float> tolerance(pool.positions);
+    for (int gap = 0; float& ratio : tolerance) {
+        ratio = MedianSinr(format) * MeanLeakage(format, pool.positions, gap++) /
+                m_config.medium.MakeDecoder().arrayGain;
+    }
+
     m_gains.Update();
     for (int sender = 0; sender < m_mobility.Count(); ++sender) {
         harm.assign(pool.positions * count, 0);
@@ -57,10 +74,8 @@ void SidelinkHindsight::Write(std::span<const int> resources, std::span<double> 
                 m_mobility.GetSurface().Between(vehicles[sender], vehicles[receiver]).Length();
             for (int gap = 0;
                  gain > 0 && distance <= m_config.delivery.range && gap < pool.positions; ++gap) {
-                const float share = format.PowerShare(0, gap) / format.PowerShare(0, 0);
                 // Gains are reciprocal, so those from the receiver are those to it.
-                AddHarm(m_gains.From(receiver), MedianSinr(format) * share / gain,
-                        &harm[gap * count]);
+                AddHarm(m_gains.From(receiver), tolerance[gap] / gain, &harm[gap * count]);
                 harm[(gap * count) + receiver] += 1;  // it cannot listen while it sends
             }
             ++receiver;

@@ -31,7 +31,9 @@ Values Tr37885(const std::string& road, double length, double density, double km
             {"speed_max_mps", kmPerHour / 3.6},
             {"range_m", range},
             {"subchannels", 4},
-            {"mcs", 13},
+            {"mcs", 14},  // the lowest at which 300 bytes and their headers fit one subchannel
+            {"antenna_gain_dbi", 3},
+            {"rx_antennas", 2},
             {"episode_steps", 300}};
 }
 
@@ -44,7 +46,9 @@ Values Mode4Reference() {
             {"speed_min_mps", 70 / 3.6},
             {"speed_max_mps", 70 / 3.6},
             {"range_m", 500},
+            {"cutoff_m", 500},  // their simulator's reach; docs/radio.md gives the evidence
             {"path_loss", "winner-b1"},
+            {"environment_height_m", 0},
             {"carrier_ghz", 5.91},
             {"fading", false},  // it is in the link curves
             {"tx_power_dbm", 20},

@@ -33,6 +33,11 @@ Propagation ReadPropagation(Settings& settings, const Road& road) {
     Propagation propagation(
         settings, road.layout == Road::Layout::kUrban ? PathLoss::kUrban : PathLoss::kHighway);
     propagation.truckShare = road.TruckShare();
+    if (!settings.Given("cutoff_m") && propagation.cutoff > kBaseCutoff && road.Wraps() &&
+        road.Extent().Length() / 2 <= kBaseCutoff) {
+        propagation.cutoff = kBaseCutoff;  // it already reaches every vehicle
+        settings.Derive("cutoff_m", kBaseCutoff);
+    }
     if (road.trace.Empty() && PairsInReach(road, propagation.cutoff) > kMaxPairs) {
         throw SettingError(
             Text(road.vehicles, " vehicles on ", road.length, " m make over ", kMaxPairs / 1e6,

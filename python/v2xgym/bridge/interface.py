@@ -107,6 +107,8 @@ class Interface:
     cost: Cost
     scorer: str
     """The `module:class` that computes its rewards beside the simulator, if its C++ does not."""
+    physics: int
+    """The version of the models. Results of different versions must not be mixed."""
     declarations: list[Setting]
     metrics: list[Metric]
     measurements: list[Measurement]

@@ -19,7 +19,9 @@ def read_interface(payload: bytes) -> Interface:
     try:
         interface = _INTERFACE.validate_json(_answer(payload).interface)
     except pydantic.ValidationError as error:
-        raise ProtocolError("The simulator did not describe its scenario.") from error
+        raise ProtocolError(
+            "The simulator did not describe its scenario. Both sides need the same v2xgym."
+        ) from error
     arrays = [m for m in interface.measurements if not m.columns]
     sizes = [interface.observation_size, *(n for m in arrays for n in m.shape)]
     if not (

@@ -60,6 +60,10 @@ def reproduce(
         folder = claim_folder(out, f"{plan.name}-{plan.budget}")
         plan.write(folder)
     if waiting := plan.unfinished(folder):
+        physics = waiting[0].setup().interface.physics
+        for earlier in plan.physics(folder) - {physics}:
+            again = "Its tests at phy=fast and phy=full are run again."
+            resuming.note_physics("This study was begun", earlier, physics, again)
         if plan.literal:
             hours = plan.estimated_seconds(waiting, device) / 3600
             note(f"Estimated time: {hours:.1f} hours of training on this machine, then the tests.")

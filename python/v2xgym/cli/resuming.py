@@ -31,5 +31,20 @@ def warn_if_unfinished(candidate: Candidate) -> None:
             )
 
 
+def warn_of_other_physics(candidate: Candidate) -> None:
+    physics = candidate.setup.interface.physics
+    if (run := candidate.run) and run.manifest.physics != physics:
+        note_physics(
+            "This policy was trained", run.manifest.physics, physics, "Its results may differ."
+        )
+
+
+def note_physics(what: str, earlier: int, current: int, consequence: str) -> None:
+    note(
+        f"{what} with version {earlier} of the physics, and this v2xgym has version {current}. "
+        f"{consequence} The changelog says what has changed."
+    )
+
+
 def _resume(command: str, folder: Path) -> str:
     return f"v2xgym {command} --resume {shlex.quote(str(folder))}"

@@ -43,6 +43,7 @@ def run(
     settings = options.read_settings(assignments, phy=phy, preset=preset)
     candidate = find_candidate(policy, scenario, settings)
     resuming.warn_if_unfinished(candidate)
+    resuming.warn_of_other_physics(candidate)
     setup, seeds = prepare(candidate.setup, candidate.policy), episode_seeds(seed, episodes)
     recording = Recording(setup, packets, pcap, animation)
     folder = claim_folder(out, scenario) if out or recording.names else None
@@ -58,6 +59,7 @@ def run(
         "seed": seed,
         "episodes": episodes,
         "settings": setup.settings,
+        "physics": setup.interface.physics,
         "metrics": evaluation.metrics,
         "intervals": evaluation.intervals,
         "simulated_seconds": evaluation.simulated_seconds,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from v2xgym.cli import options
+from v2xgym.cli import options, resuming
 from v2xgym.cli.output import note, print_json, print_table, progress_bars, say
 from v2xgym.studies.folders import DEFAULT_PARENT
 
@@ -35,7 +35,7 @@ def sweep(
 ) -> None:
     """Run settings x policies x seeds, on local cores or on Ray."""
     from v2xgym.studies.sweep.cluster import check_address
-    from v2xgym.studies.sweep.driver import run_missing
+    from v2xgym.studies.sweep.driver import run_missing, set_aside_other_physics
     from v2xgym.studies.sweep.file import read_sweep
     from v2xgym.studies.sweep.journal import open_journal
     from v2xgym.studies.sweep.plan import Plan, point_name
@@ -52,6 +52,9 @@ def sweep(
         check_address(ray)
     folder = out or DEFAULT_PARENT / f"sweep-{file.stem}"
     with open_journal(folder) as journal, progress_bars() as progress:
+        if journal.physics and (aside := set_aside_other_physics(plan, journal, folder)):
+            again = f"They are run again, and their table and report are kept in {aside}."
+            resuming.note_physics("This folder's trials ran", journal.physics, plan.physics, again)
         try:
             ran = run_missing(plan, journal, folder, ray, jobs, progress)
         except KeyboardInterrupt:

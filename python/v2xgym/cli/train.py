@@ -70,6 +70,12 @@ def train(
                 "A resumed run keeps its scenario, agent and settings. Leave them alone."
             )
         run = RunFolder(resume)
+        physics = training.under_current_physics(run.manifest).physics
+        if physics != run.manifest.physics:
+            goes_on = (
+                f"Any steps that remain use the new one, and {MANIFEST} records where it begins."
+            )
+            resuming.note_physics("This run was begun", run.manifest.physics, physics, goes_on)
     elif scenario is None:
         raise SettingError("Name a scenario to train on (see `v2xgym list`), or give --resume DIR.")
     else:

@@ -85,6 +85,7 @@ def validate(
     phys = _split([*(phys or ()), *([settings["phy"]] if "phy" in settings else ())])
     candidate = find_candidate(policy, scenario, settings)
     resuming.warn_if_unfinished(candidate)
+    resuming.warn_of_other_physics(candidate)
     lists = [*(f"density_per_km={each}" for each in densities or ()), *(varied or ())]
     variations = [*_variations(lists), *(("trace", path) for path in traces or ())]
     plan = Plan(

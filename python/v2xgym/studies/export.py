@@ -37,6 +37,7 @@ def export(run: RunFolder, path: Path) -> None:
         scenario=manifest.scenario,
         given_settings=manifest.deployed_settings,
         epsilon=manifest.deployed_epsilon,
+        physics=manifest.physics,
     )
     content = to_onnx(module, manifest.history, manifest.observation_size, origin)
     _compare(content, module, (manifest.history, manifest.observation_size))

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+import numpy as np
+
 from v2xgym.agents.imported import import_policy
 from v2xgym.agents.policy import Policy
 from v2xgym.agents.pretrained import pretrained_for
@@ -15,6 +17,7 @@ from v2xgym.bridge.settings import require_known
 from v2xgym.envs import describe, scenarios
 from v2xgym.errors import SettingError
 from v2xgym.paths import user_path
+from v2xgym.studies.physics import migrated_settings
 from v2xgym.studies.setup import Setup
 
 if TYPE_CHECKING:
@@ -121,7 +124,12 @@ def _from_onnx(name: str, scenario: str | None) -> Source:
 
     model = OnnxModel(user_path(name))
     if origin := read_origin(model):
-        return Source("onnx", onnx_policy(model), origin.scenario, origin.given_settings)
+        window = [length or 1 for length in model.shape]
+        actions = model(np.zeros(window, np.float32)).shape[-1]
+        given = migrated_settings(
+            origin.scenario, origin.given_settings, origin.physics, window[-1], actions
+        )
+        return Source("onnx", onnx_policy(model), origin.scenario, given)
     if scenario is None:
         raise SettingError(f"{name} does not say what it is for. Name that with --scenario.")
     return Source("onnx", onnx_policy(model), scenario)

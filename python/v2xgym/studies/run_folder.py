@@ -21,6 +21,7 @@ from v2xgym.bridge.interface import Value
 from v2xgym.errors import InputError
 from v2xgym.report.files import write_bytes, write_csv, write_json
 from v2xgym.report.tables import Table, value_table
+from v2xgym.studies.physics import FIRST_PHYSICS, migrated_settings
 from v2xgym.studies.stored import reading
 
 FORMAT = 1
@@ -45,6 +46,13 @@ def _versions() -> dict[str, str]:
     return packages | {"python": platform.python_version()}
 
 
+class EarlierPhysics(BaseModel):
+    """The part of a training that ran before it was resumed under another version."""
+
+    physics: int
+    until_step: int
+
+
 class Manifest(BaseModel):
     format: int = FORMAT
     scenario: str
@@ -57,11 +65,20 @@ class Manifest(BaseModel):
     learner: AnyConfig
     seed: int = Field(ge=0)
     versions: dict[str, str] = Field(default_factory=_versions)
+    physics: int = FIRST_PHYSICS
+    earlier_physics: list[EarlierPhysics] = []
+
+    @property
+    def current_settings(self) -> dict[str, Value]:
+        """The given settings, as this v2xgym needs them to give the same spaces."""
+        return migrated_settings(
+            self.scenario, self.given_settings, self.physics, self.observation_size, self.actions
+        )
 
     @property
     def deployed_settings(self) -> dict[str, Value]:
         """The given settings that a saved policy brings along."""
-        return {k: v for k, v in self.given_settings.items() if k not in _FOR_TRAINING_ONLY}
+        return {k: v for k, v in self.current_settings.items() if k not in _FOR_TRAINING_ONLY}
 
     @property
     def history(self) -> int:
@@ -75,7 +92,9 @@ class Manifest(BaseModel):
     def tables(self) -> list[Table]:
         """With the scenario's settings, all that is needed to repeat the run."""
         learner = {"seed": self.seed, **self.learner.model_dump()}
-        return [value_table("Learner setting", learner), value_table("Trained with", self.versions)]
+        earlier = [f"{each.physics} until step {each.until_step}" for each in self.earlier_physics]
+        versions = self.versions | {"physics": ", then ".join([*earlier, str(self.physics)])}
+        return [value_table("Learner setting", learner), value_table("Trained with", versions)]
 
     def new_learner(self, device: str = "cpu") -> Learner[Any]:
         return new_learner(self.learner, self, self.seed, device)
@@ -100,6 +119,10 @@ class RunFolder:
     def create(cls, path: Path, manifest: Manifest) -> Self:
         write_json(path / MANIFEST, manifest.model_dump())
         return cls(path)
+
+    def amend(self, manifest: Manifest) -> None:
+        write_json(self.path / MANIFEST, manifest.model_dump())
+        self.manifest = manifest
 
     def save(self, state: Tensors) -> None:
         """Writes a checkpoint. Until that is whole, and afterwards too, the last one is kept."""

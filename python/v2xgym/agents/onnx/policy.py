@@ -24,6 +24,7 @@ class Origin(BaseModel):
     scenario: str
     given_settings: dict[str, Value]
     epsilon: float = Field(ge=0, le=1)
+    physics: int = 1
 
 
 class _Layout(NamedTuple):

@@ -17,6 +17,7 @@ from v2xgym.bridge.interface import Value
 from v2xgym.errors import InputError
 from v2xgym.report.files import write_bytes
 from v2xgym.report.statistics import ratios
+from v2xgym.studies.physics import FIRST_PHYSICS
 from v2xgym.studies.rollout import evaluate
 from v2xgym.studies.run_folder import MANIFEST, Curve, RunFolder
 from v2xgym.studies.setup import Setup
@@ -73,6 +74,20 @@ class Record(BaseModel):
     curve: Curve = []
     tests: dict[str, dict[str, list[list[float | None]]]] = {}
     """By test and metric, [seeds, points]."""
+    physics: int = FIRST_PHYSICS
+    """The version with which the tests on a radio ran. phy=ideal, a paper's own rule, has none."""
+
+    @property
+    def radio_tests(self) -> set[str]:
+        """Those of its finished tests that ran at `fast` or `full`."""
+        return {n for n in self.tests if self.job.setup(self.job.tests[n].settings).phy != "ideal"}
+
+    def under_current_physics(self) -> "Record":
+        """Without the tests that another version of the physics ran."""
+        physics = self.job.setup().interface.physics
+        stale = set() if physics == self.physics else self.radio_tests
+        tests = {name: found for name, found in self.tests.items() if name not in stale}
+        return self.model_copy(update={"tests": tests, "physics": physics})
 
     @property
     def finished(self) -> bool:
@@ -94,7 +109,7 @@ def read_record(folder: Path, job: Job) -> Record:
 
 def run_job(folder: Path, job: Job, device: str, tensorboard: bool) -> None:
     """Does what its record lacks, and saves that after each test."""
-    record = read_record(folder, job)
+    record = read_record(folder, job).under_current_physics()
     began, run_path = _cpu_seconds() - record.cpu_seconds, folder / "runs" / job.stem
     for name, test in sorted(job.tests.items(), key=lambda item: item[1].share):
         if name in record.tests:

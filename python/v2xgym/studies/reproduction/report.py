@@ -11,7 +11,7 @@ from v2xgym.report.statistics import CONFIDENCE, MIN_EPISODES
 from v2xgym.report.tables import Table, format_value
 from v2xgym.studies.reproduction.job import Job, Record
 from v2xgym.studies.reproduction.results import Results
-from v2xgym.studies.reproduction.study import Plan
+from v2xgym.studies.reproduction.study import Plan, radio_physics
 
 
 def write_study(folder: Path, plan: Plan, records: Sequence[Record]) -> dict[str, Any]:
@@ -28,6 +28,8 @@ def write_study(folder: Path, plan: Plan, records: Sequence[Record]) -> dict[str
         f"{counts['inconclusive']} inconclusive. The budget was {plan.budget}, with seeds "
         f"{seeds[0]} to {seeds[-1]}, and took {cpu_seconds / 60:.1f} minutes of CPU time."
     )
+    for physics in radio_physics(records):
+        summary += f" The tests on a radio have version {physics} of the physics."
     if not plan.literal:
         summary += " It departs from the paper as listed under Departures."
     sections = [

@@ -52,6 +52,11 @@ class Study:
     """Whether the literal schedule is too large to train its seeds in one process."""
 
 
+def radio_physics(records: Sequence[Record]) -> set[int]:
+    """The versions of the physics behind the records' tests at `fast` and `full`."""
+    return {record.physics for record in records if record.radio_tests}
+
+
 class Plan(BaseModel):
     format: Literal[1] = 1
     name: str
@@ -98,7 +103,14 @@ class Plan(BaseModel):
         return max([sum(seconds) / cores(), *seconds])
 
     def unfinished(self, folder: Path) -> list[Job]:
-        return [job for job in self.jobs() if not read_record(folder, job).finished]
+        """If there are any, they include those with tests that another physics ran."""
+        records = [read_record(folder, job) for job in self.jobs()]
+        if all(record.finished for record in records) and len(radio_physics(records)) <= 1:
+            return []
+        return [record.job for record in records if not record.under_current_physics().finished]
+
+    def physics(self, folder: Path) -> set[int]:
+        return radio_physics([read_record(folder, job) for job in self.jobs()])
 
     def run(self, folder: Path, means: Means, progress: Progress = silent) -> list[Record]:
         """Does whatever the folder still lacks."""

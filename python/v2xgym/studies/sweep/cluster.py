@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from v2xgym.envs import describe
 from v2xgym.errors import Error, InputError
 from v2xgym.extras import import_extra
 from v2xgym.studies.sweep.pool import Pool
@@ -43,7 +44,7 @@ class Cluster:
 
     def __init__(self, address: str, limit: int | None, stage: Path, timeout_s: float) -> None:
         self._ray: Any = import_extra("ray")
-        self._limit, self._timeout_s, self._release = limit, timeout_s, version("v2xgym")
+        self._limit, self._timeout_s, self._release = limit, timeout_s, _release()
         try:
             self._ray.init(
                 address,
@@ -143,8 +144,12 @@ def _pool(timeout_s: float) -> Pool:
 
 
 @functools.cache
+def _release() -> str:
+    return f"{version('v2xgym')} (physics {describe('sidelink').physics})"
+
+
 def _other_release(release: str) -> str | None:
-    ours = version("v2xgym")
+    ours = _release()
     return None if ours == release else f"The node has v2xgym {ours}, and the driver {release}."
 
 

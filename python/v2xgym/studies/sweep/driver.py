@@ -13,6 +13,18 @@ from v2xgym.studies.sweep.pool import Pool
 from v2xgym.studies.sweep.trial import Trial
 
 
+def set_aside_other_physics(plan: Plan, journal: Journal, folder: Path) -> Path | None:
+    """Moves a table and report that were made with another version of the physics to a folder."""
+    if journal.physics in (None, plan.physics):
+        return None
+    aside = folder / f"physics-{journal.physics}"
+    aside.mkdir(exist_ok=True)
+    for name in ("results.csv", "report.html", "figures"):
+        if (folder / name).exists() and not (aside / name).exists():
+            (folder / name).rename(aside / name)
+    return aside
+
+
 def run_missing(
     plan: Plan,
     journal: Journal,
@@ -34,7 +46,7 @@ def run_missing(
         _executor(plan, missing, stage, ray, jobs) as executor,
     ):
         for done, outcome in enumerate(executor.run(missing), kept + 1):
-            journal.add(outcome)
+            journal.add(outcome._replace(physics=plan.physics))
             progress(task, done, len(trials))
     return len(missing)
 

@@ -21,12 +21,14 @@ class Journal:
         self._file = file
         self.outcomes: dict[str, Outcome] = {}
         """The latest for each key."""
+        self.physics: int | None = None
+        """The version of the physics with which the folder was last used."""
         file.seek(0)
         line = b"\n"
         for line in file:
             with contextlib.suppress(pydantic.ValidationError):  # cut short: its trial runs again
                 outcome = _OUTCOME.validate_json(line)
-                self.outcomes[outcome.key] = outcome
+                self.outcomes[outcome.key], self.physics = outcome, outcome.physics
         if not line.endswith(b"\n"):
             file.write(b"\n")
 

@@ -13,6 +13,7 @@ from v2xgym.bridge.interface import Value
 from v2xgym.bridge.settings import check_settings
 from v2xgym.paths import user_path
 from v2xgym.report.tables import format_value
+from v2xgym.studies.physics import FIRST_PHYSICS
 from v2xgym.studies.policies import Source, find_source, overridden
 from v2xgym.studies.rollout import prepare
 from v2xgym.studies.setup import Setup
@@ -59,6 +60,10 @@ class Plan:
             """The settings with which saved policies were trained, where the file gives none."""
             self.cells = list(self._cells(policies))
         self._problems.raise_any()
+
+    @property
+    def physics(self) -> int:
+        return self.cells[0].setup.interface.physics
 
     def trials(self) -> list[Trial]:
         """Seed by seed, so that an unfinished sweep has met the whole grid."""
@@ -122,6 +127,8 @@ class Plan:
                     task = self._task(setup, given, name, source.kind in ("run", "onnx"))
                     layout = [dataclasses.astuple(metric) for metric in setup.interface.metrics]
                     inputs = [release, file.scenario, name, code, task.files, layout]
+                    if setup.interface.physics != FIRST_PHYSICS:
+                        inputs.append(setup.interface.physics)
                     text = json.dumps(
                         [*inputs, task.settings | setup.interface.settings], sort_keys=True
                     )

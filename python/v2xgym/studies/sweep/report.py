@@ -113,7 +113,9 @@ def _settings(results: Results) -> Section:
     for name in dict.fromkeys(name for settings in in_force for name in settings):
         values = dict.fromkeys(format_value(each[name]) for each in in_force if name in each)
         rows.append([name, ", ".join(values)])
-    text = "Every value that a setting took."
+    text = (
+        f"Every value that a setting took. All trials have version {plan.physics} of the physics."
+    )
     if plan.inherited:
         text += f" From the training of saved policies come: {point_name(plan.inherited)}."
     policies = [[e.name, e.policy, point_name(e.settings)] for e in plan.file.policies]

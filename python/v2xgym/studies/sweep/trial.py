@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from v2xgym.bridge.interface import Value
+from v2xgym.studies.physics import FIRST_PHYSICS
 
 
 class Task(NamedTuple):
@@ -27,3 +28,4 @@ class Outcome(NamedTuple):
     tally: list[list[float]] | None = None
     error: str | None = None
     seconds: float = 0
+    physics: int = FIRST_PHYSICS

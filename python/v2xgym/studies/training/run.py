@@ -15,7 +15,7 @@ from v2xgym.envs.seeds import check_seed
 from v2xgym.errors import SettingError
 from v2xgym.extras import import_extra
 from v2xgym.studies.progress import Progress, silent
-from v2xgym.studies.run_folder import MANIFEST, Curve, Manifest, RunFolder
+from v2xgym.studies.run_folder import MANIFEST, Curve, EarlierPhysics, Manifest, RunFolder
 from v2xgym.studies.setup import Setup
 from v2xgym.studies.stored import locked
 from v2xgym.studies.training.session import Session
@@ -59,9 +59,19 @@ def plan_run(setup: Setup, agent: str, config: AnyConfig, seed: int) -> Manifest
         agent=agent,
         learner=config,
         seed=seed,
+        physics=setup.interface.physics,
     )
     manifest.new_learner()
     return manifest
+
+
+def under_current_physics(manifest: Manifest) -> Manifest:
+    """The manifest with which this v2xgym goes on. It is the same if the physics is."""
+    setup = Setup(manifest.scenario, manifest.current_settings)
+    if setup.interface.physics == manifest.physics:
+        return manifest
+    current = {"given_settings": setup.given, "settings": setup.settings}
+    return manifest.model_copy(update=current | {"physics": setup.interface.physics})
 
 
 def train(
@@ -75,7 +85,7 @@ def train(
     An interrupt or a failed simulator is raised once a checkpoint has been saved.
     """
     means = means or Means()
-    manifest, config = run.manifest, run.manifest.learner
+    manifest, config = under_current_physics(run.manifest), run.manifest.learner
     stop = min(config.steps, until or config.steps)
     with (
         locked(run.path / MANIFEST),
@@ -86,6 +96,12 @@ def train(
         if (actions := run.restore(session.state, _ROUND)) is not None:
             session.round = list(actions.numpy())
         ledger, log = session.ledger, None
+        if manifest.physics != run.manifest.physics and ledger.steps < stop:
+            session.round = []  # its worlds cannot be played again
+            before = EarlierPhysics(physics=run.manifest.physics, until_step=ledger.steps)
+            earlier = [*manifest.earlier_physics, before]
+            run.amend(manifest.model_copy(update={"earlier_physics": earlier}))
+            stack.enter_context(locked(run.path / MANIFEST))  # it is a new file
         if means.tensorboard:
             log = stack.enter_context(event_log(run.path / "tensorboard"))
             log(ledger.curve()[: ledger.whole_points * config.replicas])

@@ -38,7 +38,11 @@ def write_validation(
     shipped = candidate in pretrained_for(setup.scenario)
     policy = str(run.path) if run and not shipped else candidate
     inputs = {"candidate": candidate, "scenario": setup.scenario, "settings": setup.settings}
-    results = {"seeds": list(seeds), **validation.to_json(policy)}
+    results = {
+        "physics": setup.interface.physics,
+        "seeds": list(seeds),
+        **validation.to_json(policy),
+    }
     write_json(folder / "results.json", {"format": 1, **inputs, **results})
     progress("Writing the report", 0, 2)
     cases = {case_name(phy, c.name): each for c, phy, each in validation.cases()}

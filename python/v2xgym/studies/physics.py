@@ -1,0 +1,36 @@
+"""Stored policies across versions of the physics. CHANGELOG.md says what each version changed."""
+
+import contextlib
+from collections.abc import Mapping
+
+from v2xgym.bridge.interface import Value
+from v2xgym.errors import InputError
+from v2xgym.studies.setup import Setup
+
+FIRST_PHYSICS = 1
+"""The version of whatever was stored without one."""
+
+_HIGHEST_MCS = 28
+
+
+def migrated_settings(
+    scenario: str, given: Mapping[str, Value], physics: int, observation_size: int, actions: int
+) -> dict[str, Value]:
+    """The settings that give a stored policy the spaces that it was trained with.
+
+    Version 2 added the MAC subheaders to a sidelink packet, and raised the MCS of two presets.
+    Either can change the packet's number of subchannels, and with it the number of resources. The
+    policy then gets the lowest MCS, from its own on, at which the packet has its old width.
+    """
+    if scenario != "sidelink" or physics != FIRST_PHYSICS:
+        return dict(given)
+    pool = {name: value for name, value in given.items() if name != "trace"}
+    preset_mcs = 13 if str(given.get("preset")).strip().lower() in ("highway", "urban") else 3
+    with contextlib.suppress(ValueError):  # the scenario's own check names a setting that is wrong
+        raised = range(int(float(given.get("mcs", preset_mcs))), _HIGHEST_MCS + 1)
+        for change in [{}, *({"mcs": mcs} for mcs in raised)]:
+            with contextlib.suppress(InputError):
+                interface = Setup(scenario, pool | change).interface
+                if (interface.observation_size, interface.actions) == (observation_size, actions):
+                    return dict(given) | change
+    return dict(given)

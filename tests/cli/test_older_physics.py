@@ -1,0 +1,72 @@
+"""Results that a release with version 1 of the physics stored. They are in physics-1/."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from v2xgym.studies.physics import migrated_settings
+from v2xgym.studies.run_folder import RunFolder
+from v2xgym.studies.setup import Setup
+
+NOTE = "with version 1 of the physics, and this v2xgym has version 2"
+
+
+@pytest.fixture(autouse=True)
+def stored(workdir):
+    shutil.copytree(Path(__file__).with_name("physics-1"), workdir, dirs_exist_ok=True)
+
+
+@pytest.fixture
+def notes(monkeypatch):
+    written = []
+    monkeypatch.setattr("v2xgym.cli.resuming.note", written.append)
+    return written
+
+
+def test_a_policy_keeps_its_actions_although_its_packets_have_grown(v2xgym, notes):
+    before = Path("run/run.json").read_bytes()
+    from_run, from_onnx = (
+        v2xgym(f"run sidelink --policy {name} --json") for name in ("run", "policy.onnx")
+    )
+    assert from_run["metrics"] == from_onnx["metrics"]
+    assert (from_run["settings"]["mcs"], from_run["physics"]) == (14, 2)
+    assert any(NOTE in note for note in notes)
+    assert Path("run/run.json").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("given", "spaces", "change"),
+    [
+        ({"preset": "highway"}, (124, 400), {}),
+        ({"preset": "highway", "mcs": "13", "resources": "400"}, (124, 400), {"mcs": 14}),
+        ({"preset": "urban", "packet_bytes": 310}, (123, 300), {"mcs": 13}),
+        ({"preset": "paper-1", "trace": "gone.xml"}, (23, 3), {}),
+    ],
+)
+def test_the_mcs_changes_only_as_far_as_the_spaces_need(given, spaces, change):
+    assert migrated_settings("sidelink", given, 1, *spaces) == given | change
+    assert migrated_settings("sidelink", given, 2, *spaces) == given
+    if "trace" not in given:
+        interface = Setup("sidelink", given | change).interface
+        assert (interface.observation_size, interface.actions) == spaces
+
+
+def test_a_resumed_training_says_and_records_where_the_physics_changed(v2xgym, notes):
+    earlier = RunFolder(Path("run")).curve()
+    resumed = v2xgym("train --resume run --json")
+    assert any(NOTE in note for note in notes)
+    assert (resumed["physics"], resumed["last"]["step"]) == (2, 20)
+    stored = json.loads(Path("run/run.json").read_text())
+    assert stored["earlier_physics"] == [{"physics": 1, "until_step": 10}]
+    assert RunFolder(Path("run")).curve()[:2] == earlier
+    assert "1 until step 10, then 2" in Path("run/report.html").read_text()
+
+
+def test_a_resumed_sweep_runs_its_trials_again_and_keeps_the_old_table(v2xgym, notes):
+    table, journal = (Path("sweep", name).read_text() for name in ("results.csv", "trials.jsonl"))
+    assert [v2xgym("sweep sweep.toml --out sweep --json")["ran"] for _ in range(2)] == [2, 0]
+    assert [NOTE in note for note in notes] == [True]
+    assert Path("sweep/physics-1/results.csv").read_text() == table
+    assert Path("sweep/trials.jsonl").read_text().startswith(journal)
