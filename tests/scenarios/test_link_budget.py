@@ -53,12 +53,21 @@ def test_the_presets_have_3gpps_antennas_and_room_in_one_subchannel(preset):
     assert v2xgym.describe("sidelink", preset=preset, mcs=13).actions == 300  # two subchannels
 
 
-def test_the_cutoff_grows_with_the_antenna_gain_where_the_road_is_longer():
+def test_the_cutoff_reaches_as_far_as_sensing_matters():
     def cutoff(**settings):
-        return v2xgym.describe("sidelink", preset="highway", **settings).settings["cutoff_m"]
+        return v2xgym.describe("sidelink", **{"preset": "highway"} | settings).settings["cutoff_m"]
 
-    assert cutoff() == cutoff(road_length_m=9000, antenna_gain_dbi=0, rx_antennas=1) == 1000
-    assert cutoff(road_length_m=9000) == 1800
+    def sci_range(gain_db):
+        """Half of the SCIs are decoded at -6.3 dB; beyond 541 m a vehicle is nearly always between."""
+        budget = 23 + gain_db - (-174 + 9 + 10 * np.log10(12 * 180e3)) + 6.3
+        return 10 ** ((budget - 32.4 - 20 * np.log10(5.9) - 5 + 41) / 35)
+
+    long = {"road_length_m": 20_000}
+    assert cutoff(**long) == pytest.approx(sci_range(6 + 3), abs=100)
+    assert cutoff(**long, antenna_gain_dbi=0, rx_antennas=1) == pytest.approx(sci_range(0), abs=100)
+    assert cutoff(**long, density_per_km=200) == 2000  # 800 vehicles fill the pool twice
+    assert (cutoff(), cutoff(road_length_m=3000)) == (1000, 1500)  # half way round
+    assert (cutoff(preset="urban"), cutoff(preset="urban", road_length_m=70_000)) == (1000, 1500)
     assert cutoff(cutoff_m=1200) == 1200
 
 

@@ -10,11 +10,9 @@ float AtCarrier(double constant, double slope, double carrierGhz) {
     return static_cast<float>(constant + (slope * std::log10(carrierGhz)));
 }
 
-/// Antenna gain carries a signal further, and far away its power falls about as d^-3.5. So does the
-/// array gain, but that matters only on a highway, where many vehicles sense a distant SCI.
-double UsualCutoff(PathLoss model, double antennaGainsDb, int rxAntennas) {
-    const double gainDb = antennaGainsDb + (model == PathLoss::kHighway ? ToDb(rxAntennas) : 0);
-    const double metres = kBaseCutoff * FromDb(std::max(0.0, gainDb) / 3.5);
+/// Antenna gain carries a signal further, and far away its power falls about as d^-3.5.
+double UsualCutoff(double antennaGainsDb) {
+    const double metres = kBaseCutoff * FromDb(std::max(0.0, antennaGainsDb) / 3.5);
     return 100 * std::round(metres / 100);
 }
 
@@ -34,10 +32,9 @@ Propagation::Propagation(Settings& settings, PathLoss usual)
       rxAntennas(settings.Integer("rx_antennas", 1, {1, 8}, "",
                                   "Receive antennas, joined by maximum-ratio combining")),
       environmentHeight(ReadEnvironmentHeight(settings)),
-      cutoff(settings.Real(
-          "cutoff_m", UsualCutoff(model, AntennaGainsDb(), rxAntennas), {10, kMaxCutoff}, "m",
-          "No signal is decoded or sensed beyond this distance; by default it grows "
-          "with the antenna gain")) {}
+      cutoff(settings.Real("cutoff_m", UsualCutoff(AntennaGainsDb()), {10, kMaxCutoff}, "m",
+                           "No signal is decoded or sensed beyond this distance; by default it "
+                           "follows the link budget")) {}
 
 double ReadEnvironmentHeight(Settings& settings) {
     return settings.Real("environment_height_m", 1, {0, 1.4}, "m",

@@ -6,6 +6,8 @@
 
 #include <ns3/simulator.h>
 
+#include "radio/sidelink/cutoff.h"
+
 namespace v2xgym {
 namespace {
 
@@ -14,7 +16,7 @@ constexpr int kMovesPerSecond = 10;
 
 }  // namespace
 
-MacConfig::MacConfig(Settings& settings, Interface& interface, const Propagation& propagation)
+MacConfig::MacConfig(Settings& settings, Interface& interface, const Road& road)
     : transceiver(settings),
       traffic(settings),
       pool(settings, traffic, transceiver),
@@ -22,10 +24,12 @@ MacConfig::MacConfig(Settings& settings, Interface& interface, const Propagation
                                     "Blind retransmissions of each packet")),
       combining(ReadSoftCombining(settings, pool, attempts)),
       sps(settings, pool),
-      delivery(settings, interface, propagation.cutoff),
-      medium{interface.fidelity, propagation,         transceiver,
-             pool.band,          IdealRule::kNearest, delivery.range},
-      packets(PacketLog::Declare(interface)) {}
+      medium{interface.fidelity, ReadPropagation(settings, road, transceiver, pool), transceiver,
+             pool.band},
+      delivery(settings, interface, medium.propagation.cutoff),
+      packets(PacketLog::Declare(interface)) {
+    medium.idealRange = delivery.range;
+}
 
 SidelinkMac::SidelinkMac(const MacConfig& config, Mobility& mobility, const Episode& episode,
                          bool senseEnergy, Listener listener)

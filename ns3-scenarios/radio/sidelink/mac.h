@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "mobility/road.h"
 #include "radio/medium/packet_log.h"
 #include "radio/sidelink/chosen_resource.h"
 #include "radio/sidelink/delivery.h"
@@ -18,7 +19,7 @@
 namespace v2xgym {
 
 struct MacConfig {
-    MacConfig(Settings& settings, Interface& interface, const Propagation& propagation);
+    MacConfig(Settings& settings, Interface& interface, const Road& road);
 
     Transceiver transceiver;
     Traffic traffic;
@@ -26,8 +27,8 @@ struct MacConfig {
     int attempts;
     SoftCombining combining;
     SpsConfig sps;
-    DeliveryMetrics delivery;
     MediumConfig medium;
+    DeliveryMetrics delivery;
     int packets;
 };
 

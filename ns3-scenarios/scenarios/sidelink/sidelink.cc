@@ -4,9 +4,9 @@
 #include <memory>
 #include <vector>
 
-#include "core/errors.h"
 #include "core/registry.h"
 #include "mobility/road.h"
+#include "radio/sidelink/cutoff.h"
 #include "radio/sidelink/mac.h"
 #include "radio/vector_math.h"
 #include "scenarios/sidelink/awareness.h"
@@ -20,38 +20,15 @@ namespace {
 
 /// A policy has settled when no vehicle is penalised in this many steps running.
 constexpr int kSettledSteps = 10;
-/// Neighbour tables and inter-reception times keep something for each pair in reach.
-constexpr double kMaxPairs = 2e8;
 /// What one packet at one receiver takes at `full`.
 constexpr double kSecondsForAPair = 1.5e-6;
-
-double PairsInReach(const Road& road, double cutoff) {
-    return std::min(1.0, 2 * cutoff / road.length) * road.vehicles * road.vehicles;
-}
-
-Propagation ReadPropagation(Settings& settings, const Road& road) {
-    Propagation propagation(
-        settings, road.layout == Road::Layout::kUrban ? PathLoss::kUrban : PathLoss::kHighway);
-    propagation.truckShare = road.TruckShare();
-    if (!settings.Given("cutoff_m") && propagation.cutoff > kBaseCutoff && road.Wraps() &&
-        road.Extent().Length() / 2 <= kBaseCutoff) {
-        propagation.cutoff = kBaseCutoff;  // it already reaches every vehicle
-        settings.Derive("cutoff_m", kBaseCutoff);
-    }
-    if (road.trace.Empty() && PairsInReach(road, propagation.cutoff) > kMaxPairs) {
-        throw SettingError(
-            Text(road.vehicles, " vehicles on ", road.length, " m make over ", kMaxPairs / 1e6,
-                 " million pairs within cutoff_m. Lengthen the road, or lower cutoff_m."));
-    }
-    return propagation;
-}
 
 class Sidelink : public Scenario {
   public:
     struct Config {
         Config(Settings& settings, Interface& interface)
             : road(settings),
-              mac(settings, interface, ReadPropagation(settings, road)),
+              mac(settings, interface, road),
               awareness(settings, mac.pool.PeriodSeconds(),
                         road.layout == Road::Layout::kLine && road.trace.Empty()),
               reward(settings),

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "mobility/road.h"
+#include "radio/channel/propagation.h"
+#include "radio/sidelink/pool.h"
+
+namespace v2xgym {
+
+/// The propagation on a road. Unless the user or a preset gives `cutoff_m`, it is as long as
+/// sensing needs and no longer, since time and memory grow with it.
+Propagation ReadPropagation(Settings& settings, const Road& road, const Transceiver& transceiver,
+                            const Pool& pool);
+
+/// Roughly how many pairs of vehicles are within the cut-off, if the road is straight.
+double PairsInReach(const Road& road, double cutoff);
+
+}  // namespace v2xgym
