@@ -1,7 +1,7 @@
 """Measures the shipped sidelink policy for docs/beyond/sidelink.md.
 
 Usage: python benchmarks/beyond_sidelink.py [highway] [sizes] [urban] [trace]
-All of them take about 30 minutes on one core. `trace` needs the sumo extra.
+All of them take about 12 minutes on one core. `trace` needs the sumo extra.
 """
 
 import tempfile
@@ -9,7 +9,12 @@ from pathlib import Path
 
 from beyond_common import paired, run, run_parts, sumo_grid
 
-TUNED_SPS = {"sps_kind": "mode4", "sps_keep_probability": 0.7}
+TUNED_SPS = {
+    "sps_kind": "mode4",
+    "sps_keep_probability": 0.7,
+    "sps_candidates": 0.3,
+    "sps_sensing_window_ms": 100,
+}
 
 
 def compare(title, episodes, **settings):
@@ -40,7 +45,7 @@ def sizes():
 
 
 def urban():
-    compare("urban", 5, phy="full", preset="urban", episode_steps=100)
+    compare("urban", 10, phy="fast", preset="urban", episode_steps=100)
 
 
 def trace():

@@ -17,9 +17,15 @@ from v2xgym.studies.rollout import evaluate, watch
 FILE = Path(__file__).parents[1] / "docs/figures/highway.png"
 RANGE_M, WARMUP_STEPS, SEEDS = 150, 50, range(5000, 5006)
 ROAD = {"preset": "highway", "phy": "full", "range_m": RANGE_M, "episode_steps": 200}
+TUNED_SPS = {
+    "sps_kind": "mode4",
+    "sps_keep_probability": 0.7,
+    "sps_candidates": 0.3,
+    "sps_sensing_window_ms": 100,
+}
 POLICIES = {
     "Default SPS": ("sps", {}, "#d55e00"),
-    "Tuned SPS": ("sps", {"sps_kind": "mode4", "sps_keep_probability": 0.7}, "#7a5195"),
+    "Tuned SPS": ("sps", TUNED_SPS, "#7a5195"),
     "Learned policy": ("pretrained", {}, "#0072b2"),
 }
 

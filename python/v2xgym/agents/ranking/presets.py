@@ -15,7 +15,7 @@ PRESETS: dict[str, tuple[str, RankingConfig]] = {
     "resource-ranker": (
         "Scores each sidelink resource, for any number of vehicles and any pool",
         _HINDSIGHT.changed(
-            {"teacher": "steady-hindsight", "features": 9, "width": 16, "temperature": 0.01}
+            {"teacher": "steady-hindsight", "features": 9, "width": 16, "temperature": 0.02}
             | {"worlds": 1, "steps": 1000, "round_steps": 200}
             | {"horizon": 2, "updates": 6, "batch_size": 48}
         ),

@@ -59,7 +59,7 @@ def _rank(interface: Interface, seeds: Sequence[int]) -> Actor:
 
 def clearest_odds(
     observations: Observations,
-    restlessness: float = 0.01,
+    restlessness: float = 0.02,
     alarm: float = 0.3,
     caution: float = 0.4,
     shortlist: float = 0.3,
