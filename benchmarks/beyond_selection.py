@@ -18,11 +18,11 @@ from v2xgym.studies.setup import Setup
 NAME = "network-selection"
 TUNING_SEEDS = range(100, 106)
 MARGINS = (0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.6)
-KNEES, PRICES = (0.7, 0.8, 0.9), (0.002, 0.005)
+KNEES, PRICES = (0.8, 0.9, 1), (0.002, 0.005, 0.01)
 GRID = {"capacity_lte": 60, "capacity_wlan1": 30, "capacity_wlan2": 30, "capacity_5g": 60}
 ROADS = {
     "100 vehicles": ({}, 0.1),
-    "100, with 1.3 times the traffic": ({"traffic_scale": 1.3}, 0.4),
+    "100, with 1.3 times the traffic": ({"traffic_scale": 1.3}, 0.2),
     "60, with twice the traffic": ({"vehicles": 60, "traffic_scale": 2}, 0.4),
     "SUMO grid, 150 with half the traffic": (GRID | {"trace": None, "traffic_scale": 0.5}, 0.4),
 }

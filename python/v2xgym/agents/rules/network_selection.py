@@ -83,7 +83,7 @@ class Seen(NamedTuple):
         return cls(*columns(observations, cls._fields))
 
 
-def least_congested(price: float = 0.005, knee: float = 0.9, span: float = 0.08) -> Policy:
+def least_congested(price: float = 0.01, knee: float = 0.9, span: float = 0.08) -> Policy:
     """Moves if that saves over `price` of congestion, which sets in around a load of `knee`."""
 
     def added(load: Observations, *needs: Observations) -> Observations:

@@ -36,7 +36,7 @@ class Seen(NamedTuple):
 
 # Seconds for each value of an option, from benchmarks/beyond_offloading_tuning.py.
 _WEIGHTS = np.array(
-    [0, 0.084, 1, 1.018, 0.701, 2.619, 1.228, 0.129, 0.136, 0.417, -0.065, -0.181, 0.139]
+    [0, 0.061, 1, 1.056, 0.614, 2.447, 1.247, 0.115, 0.128, 0.475, -0.066, -0.16, 0.131]
 )
 _NEVER = 1000
 
