@@ -1,7 +1,7 @@
 """Measures the shipped network-selection policy for docs/beyond/network-selection.md.
 
 Usage: python benchmarks/beyond_selection.py [tune] [fast] [full]
-They take about 6, 4 and 20 minutes on one core. The first two need the sumo extra.
+They take about 2, 2 and 20 minutes on one core. The first two need the sumo extra.
 """
 
 import itertools
