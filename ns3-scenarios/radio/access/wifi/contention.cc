@@ -13,6 +13,8 @@ namespace {
 
 /// A station needs so long to detect a frame; one that starts sooner after another collides.
 constexpr int64_t kDetectNs = 4000;
+/// ns-3 detects a preamble from 4 dB.
+constexpr double kDetectSinr = 2.512;
 /// Association takes two short frames after the scan.
 constexpr int64_t kHandshakeNs = 1'000'000;
 
@@ -213,10 +215,32 @@ void Contention::Start(Station& sender, int64_t now) {
     const Station& vehicle = sender.isSite ? m_stations.at(message.vehicle) : sender;
     const int rate = vehicle.snrKnown[message.direction] ? vehicle.rates[message.direction] : 0;
     const int64_t endNs = now + m_format.DataNs(rate, message.PayloadOf(item.packet));
-    const Frame frame{&sender, now, endNs, endNs + m_format.sifsNs + m_format.AckNs(rate)};
+    Frame frame{&sender, now, endNs, endNs + m_format.sifsNs + m_format.AckNs(rate)};
+    if (const Station& to = sender.isSite ? vehicle : SiteStation(message.site);
+        !LocksOn(frame, to)) {
+        frame.missedBy = &to;
+    }
     sender.sending = true;
     Occupy(frame);
     After(endNs - now, [this, &sender, frame, rate] { Finish(sender, frame, rate); });
+}
+
+bool Contention::LocksOn(const Frame& frame, const Station& to) const {
+    double interferenceMw = 0;
+    for (const Frame& other : m_frames) {
+        if (other.startNs >= frame.startNs || other.endNs <= frame.startNs) {
+            continue;
+        }
+        if (other.from == &to) {
+            return false;
+        }
+        const double powerMw = PowerMw(*other.from, to);
+        if (powerMw >= m_senseMw && other.missedBy != &to) {
+            return false;  // it has locked on to the earlier frame
+        }
+        interferenceMw += powerMw;
+    }
+    return PowerMw(*frame.from, to) >= std::max(m_senseMw, kDetectSinr * interferenceMw);
 }
 
 void Contention::Occupy(const Frame& frame) {
@@ -270,6 +294,9 @@ void Contention::Finish(Station& sender, const Frame& frame, int rate) {
 }
 
 bool Contention::Decodes(const Frame& frame, const Station& to, int rate, int payloadBytes) {
+    if (frame.missedBy != nullptr) {
+        return false;
+    }
     const double signalMw = PowerMw(*frame.from, to);
     double disturbance = 1 / (to.isSite ? frame.from->snr[kUp] : to.snr[kDown]);  // over the signal
     int64_t overlapNs = 0;
@@ -281,11 +308,7 @@ bool Contention::Decodes(const Frame& frame, const Station& to, int rate, int pa
         if (other.from == &to) {
             return false;
         }
-        const double powerMw = PowerMw(*other.from, to);
-        if (powerMw >= m_senseMw && other.startNs < frame.startNs) {
-            return false;  // the receiver has locked on to the earlier frame
-        }
-        disturbance += powerMw / signalMw;
+        disturbance += PowerMw(*other.from, to) / signalMw;
         overlapNs += std::min(other.endNs, frame.endNs) - std::max(other.startNs, frame.startNs);
     }
     double chance = WifiFormat::SuccessChance(rate, payloadBytes, 1 / disturbance);
@@ -294,7 +317,7 @@ bool Contention::Decodes(const Frame& frame, const Station& to, int rate, int pa
             std::pow(chance, std::min(1.0, static_cast<double>(overlapNs) /
                                                static_cast<double>(frame.endNs - frame.startNs)));
     }
-    return signalMw >= m_senseMw && m_random.Chance(chance);
+    return m_random.Chance(chance);
 }
 
 }  // namespace v2xgym

@@ -60,7 +60,8 @@ class Contention {
         const Station* from;
         int64_t startNs;
         int64_t endNs;
-        int64_t reservedNs;  ///< until when those who hear it hold back
+        int64_t reservedNs;                 ///< until when those who hear it hold back
+        const Station* missedBy = nullptr;  ///< its addressee, if that did not lock on to it
     };
 
     Station& SiteStation(int site);
@@ -80,6 +81,8 @@ class Contention {
     /// Drops what has waited too long. Returns whether anything remains.
     bool Tidy(Station& station, int64_t now) const;
     void Start(Station& sender, int64_t now);
+    /// Whether the receiver is free when the frame starts, and detects its preamble.
+    [[nodiscard]] bool LocksOn(const Frame& frame, const Station& to) const;
     void Occupy(const Frame& frame);
     void Finish(Station& sender, const Frame& frame, int rate);
     [[nodiscard]] bool Decodes(const Frame& frame, const Station& to, int rate, int payloadBytes);
