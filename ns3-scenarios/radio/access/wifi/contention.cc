@@ -298,8 +298,7 @@ bool Contention::Decodes(const Frame& frame, const Station& to, int rate, int pa
         return false;
     }
     const double signalMw = PowerMw(*frame.from, to);
-    double disturbance = 1 / (to.isSite ? frame.from->snr[kUp] : to.snr[kDown]);  // over the signal
-    int64_t overlapNs = 0;
+    m_changes.clear();
     for (const Frame& other : m_frames) {
         if (other.from == frame.from || other.endNs <= frame.startNs ||
             other.startNs >= frame.endNs) {
@@ -308,14 +307,25 @@ bool Contention::Decodes(const Frame& frame, const Station& to, int rate, int pa
         if (other.from == &to) {
             return false;
         }
-        disturbance += PowerMw(*other.from, to) / signalMw;
-        overlapNs += std::min(other.endNs, frame.endNs) - std::max(other.startNs, frame.startNs);
+        const double interference = PowerMw(*other.from, to) / signalMw;
+        m_changes.emplace_back(std::max(other.startNs, frame.startNs), interference);
+        m_changes.emplace_back(std::min(other.endNs, frame.endNs), -interference);
     }
-    double chance = WifiFormat::SuccessChance(rate, payloadBytes, 1 / disturbance);
-    if (overlapNs > 0) {  // only the bits under another frame suffer from it
-        chance =
-            std::pow(chance, std::min(1.0, static_cast<double>(overlapNs) /
-                                               static_cast<double>(frame.endNs - frame.startNs)));
+    m_changes.emplace_back(frame.endNs, 0);
+    std::ranges::sort(m_changes);
+
+    // As in ns-3, each part of the frame in which the SINR is constant must succeed.
+    double disturbance = 1 / (to.isSite ? frame.from->snr[kUp] : to.snr[kDown]);  // over the signal
+    double chance = 1;
+    for (int64_t sinceNs = frame.startNs; const auto& [atNs, change] : m_changes) {
+        if (atNs > sinceNs && chance > 0) {
+            const double part = static_cast<double>(atNs - sinceNs) /
+                                static_cast<double>(frame.endNs - frame.startNs);
+            chance *=
+                std::pow(WifiFormat::SuccessChance(rate, payloadBytes, 1 / disturbance), part);
+        }
+        sinceNs = atNs;
+        disturbance += change;
     }
     return m_random.Chance(chance);
 }

@@ -5,6 +5,7 @@
 #include <deque>
 #include <functional>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "core/random.h"
@@ -103,6 +104,8 @@ class Contention {
     std::vector<Station*> m_contenders;
     std::vector<Station*> m_starters;
     std::vector<Frame> m_frames;  ///< on the air, or overlapping one that is
+    /// When the interference on a frame changes, and by how much over its signal.
+    std::vector<std::pair<int64_t, double>> m_changes;
     int64_t m_awaitedNs = -1;
 };
 
