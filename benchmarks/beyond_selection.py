@@ -1,7 +1,7 @@
 """Measures the shipped network-selection policy for docs/beyond/network-selection.md.
 
 Usage: python benchmarks/beyond_selection.py [tune] [fast] [full]
-They take about 2, 2 and 20 minutes on one core. The first two need the sumo extra.
+They take about 2, 2 and 10 minutes on one core. The first two need the sumo extra.
 """
 
 import itertools
@@ -22,9 +22,9 @@ KNEES, PRICES = (0.8, 0.9, 1), (0.002, 0.005, 0.01)
 GRID = {"capacity_lte": 60, "capacity_wlan1": 30, "capacity_wlan2": 30, "capacity_5g": 60}
 ROADS = {
     "100 vehicles": ({}, 0.1),
-    "100, with 1.3 times the traffic": ({"traffic_scale": 1.3}, 0.2),
+    "100, with 1.3 times the traffic": ({"traffic_scale": 1.3}, 0.1),
     "60, with twice the traffic": ({"vehicles": 60, "traffic_scale": 2}, 0.4),
-    "SUMO grid, 150 with half the traffic": (GRID | {"trace": None, "traffic_scale": 0.5}, 0.4),
+    "SUMO grid, 150 with half the traffic": (GRID | {"trace": None, "traffic_scale": 0.5}, 0.3),
 }
 """The settings, and the margin at which `tune` finds that greedy loses the fewest packets."""
 
