@@ -23,7 +23,7 @@ import v2xgym
 from v2xgym.agents import kinds
 from v2xgym.agents.rules import rules_for
 from v2xgym.bridge.local import LocalSimulation
-from v2xgym.envs.worlds import build_request
+from v2xgym.envs.inputs import build_request
 from v2xgym.studies.rollout import evaluate
 from v2xgym.studies.run_folder import RunFolder
 from v2xgym.studies.setup import Setup

@@ -3,8 +3,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "core/settings.h"
+#include "mobility/buildings.h"
 #include "mobility/mobility.h"
 #include "radio/vector_math.h"
 
@@ -51,6 +53,8 @@ struct Propagation {
     double environmentHeight;  ///< metres; for WINNER+ B1
     double cutoff;             ///< metres; links are no longer than this; see medium/far_field.h
     double truckShare = 0;
+    /// If there are any, they decide which links are NLOS, under every model.
+    std::shared_ptr<const Buildings> buildings;
 
     /// Of both ends together.
     [[nodiscard]] double AntennaGainsDb() const { return 2 * antennaGainDbi; }

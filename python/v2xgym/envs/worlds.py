@@ -1,7 +1,7 @@
 """What the three views share: opening a simulation, and turning its bytes into arrays."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,9 @@ from v2xgym.bridge.settings import check_count, check_seconds, require_known
 from v2xgym.bridge.simulation import LOST, Request, Simulation
 from v2xgym.envs.custom import Customs
 from v2xgym.envs.customised import CustomisedSimulation
+from v2xgym.envs.inputs import build_request
 from v2xgym.envs.picture import DRAWN, Frame, draw
 from v2xgym.errors import ActionError, SettingError, StateError
-from v2xgym.selection.judgements import load_judgements
-from v2xgym.traces import Trace, load_trace
 
 MAX_WORKERS = 256
 MAX_WORLDS = 1 << 24
@@ -164,18 +163,6 @@ def _worker_counts(workers: int | None, request: Request, listening: bool) -> ra
         return range(1, 1 + (min(request.worlds, MAX_WORKERS) if listening else 1))
     workers = min(request.worlds, check_count("workers", workers, MAX_WORKERS))
     return range(workers, workers + 1)
-
-
-def build_request(scenario: str, settings: Mapping[str, object], **fields: Any) -> Request:
-    """Reads the files that the settings name: simulators are sent arrays, never paths."""
-    values: dict[str, Any] = dict(settings)
-    tables, files = {}, {}
-    if (source := values.pop("trace", None)) is not None:
-        trace = source if isinstance(source, Trace) else load_trace(source)
-        tables["trace"], files["trace"] = trace.samples.tobytes(), str(trace.path)
-    if (source := values.pop("judgements", None)) is not None:
-        tables["judgements"], files["judgements"] = load_judgements(source).tobytes(), str(source)
-    return Request(str(scenario), values, tables, files=files, **fields)
 
 
 def measurement_names(measurements: Sequence[str]) -> tuple[str, ...]:
