@@ -40,12 +40,12 @@ def test_channel_allocations_packets_give_its_reward(v2xgym, phy):
     assert {row["resource"] for row in rows} == {"0", "1"}
 
 
-def test_an_animation_shows_the_start_of_the_first_episode(v2xgym, monkeypatch):
-    monkeypatch.setattr("v2xgym.studies.recording.MAX_FRAMES", 8)
+def test_an_animation_shows_the_first_episode(v2xgym, monkeypatch):
+    monkeypatch.setattr("v2xgym.studies.animation.MAX_FRAMES", 6)
     text = v2xgym("run sidelink --set episode_steps=12 --episodes 2 --animation --out seen")
     assert str(Path("seen/animation.gif").absolute()) in text
     with Image.open("seen/animation.gif") as animation:
-        assert (animation.n_frames, animation.size) == (8, (640, 368))
+        assert (animation.n_frames, animation.size) == (6, (640, 368))
 
 
 def test_each_episode_leaves_whole_pcap_files_and_any_scenario_its_packets(v2xgym):

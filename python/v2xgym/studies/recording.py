@@ -13,16 +13,14 @@ import numpy as np
 from v2xgym.agents.policy import Policy
 from v2xgym.bridge.interface import Measurement
 from v2xgym.bridge.rows import Rows
-from v2xgym.envs.picture import Frame
-from v2xgym.envs.worlds import METADATA
 from v2xgym.errors import SettingError
 from v2xgym.report.files import replacing
+from v2xgym.studies.animation import Animation
 from v2xgym.studies.evaluation import Evaluation
 from v2xgym.studies.progress import Progress, silent
 from v2xgym.studies.rollout import prepare, watch
 from v2xgym.studies.setup import Setup
 
-MAX_FRAMES = 300
 PCAP_VARIABLE = "V2XGYM_PCAP_DIR"
 
 
@@ -55,29 +53,29 @@ class Recording:
     def run(
         self, policy: Policy, seeds: Sequence[int], folder: Path, progress: Progress = silent
     ) -> Evaluation:
-        """The same result as `evaluate`. The animation shows the start of the first episode."""
+        """The same result as `evaluate`. The animation shows the first episode."""
         setup = prepare(self.setup, policy)
         steps, tallies, wall_seconds = setup.episode_steps, [], 0.0
         measurements = ["packets"] if self.packets else []
-        frames: list[Frame] = []
+        animation = Animation(steps)
         with self._packet_writer(folder / "packets.csv") as write_packets:
             for index, seed in enumerate(seeds):
                 drawn = self.animation and index == 0
-                mode = "rgb_array" if drawn else None
-                episode = watch(setup, policy, seed, measurements, render_mode=mode)
+                wanted = [*measurements, *Animation.MEASUREMENTS] if drawn else measurements
+                episode = watch(setup, policy, seed, wanted, **(Animation.OPTIONS if drawn else {}))
                 with contextlib.closing(episode), self._pcap_into(folder / "pcap" / f"seed-{seed}"):
                     next(episode)
                     started = time.perf_counter()
                     for step, (env, info) in enumerate(episode, 1):
                         progress("Simulating", index * steps + step, len(seeds) * steps)
                         write_packets(seed, info)
-                        if drawn and len(frames) < MAX_FRAMES:
-                            frames += env.render()
+                        if drawn:
+                            animation.observe(env, step, info)
                         if "tally" in info:
                             tallies.append(info["tally"][0])
                             wall_seconds += time.perf_counter() - started
-        if frames:
-            _write_gif(folder / "animation.gif", frames)
+        if self.animation:
+            animation.save(folder / "animation.gif")
         return Evaluation(setup, seeds, np.array(tallies), wall_seconds)
 
     @property
@@ -115,12 +113,3 @@ class Recording:
         finally:
             del os.environ[PCAP_VARIABLE]
             os.environ.update({} if before is None else {PCAP_VARIABLE: before})
-
-
-def _write_gif(path: Path, frames: Sequence[Frame]) -> None:
-    from PIL import Image
-
-    first, *others = (Image.fromarray(f).quantize(method=Image.Quantize.FASTOCTREE) for f in frames)
-    milliseconds = 1000 / METADATA["render_fps"]
-    with replacing(path) as file:
-        first.save(file, "GIF", save_all=True, append_images=others, duration=milliseconds, loop=0)
