@@ -118,6 +118,8 @@ def test_positions_match_the_steps_in_any_order(load, write, steps, block):
     for v in trace.vehicle_ids:
         for t, later in zip(times, [*times[1:], 1000], strict=True):
             here, there = steps[t].get(v), steps.get(later, {}).get(v)
+            if trace.start == trace.end:  # a snapshot, which stands for ever
+                here = there = steps[trace.start][v]
             assert trace.position(v, t) == here
             between = here and there and pytest.approx(np.average([here, there], 0, [3, 1]))
             assert trace.position(v, (3 * t + later) / 4) == between

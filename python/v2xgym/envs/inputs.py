@@ -1,20 +1,156 @@
-"""The files that settings name. Simulators are sent arrays, never paths."""
+"""The settings that name files. Simulators are sent arrays, never paths."""
 
-from collections.abc import Mapping
+import dataclasses
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from v2xgym.bridge.interface import Setting, Value
+from v2xgym.bridge.settings import check_settings
 from v2xgym.bridge.simulation import Request
+from v2xgym.errors import SettingError, TraceError
+from v2xgym.paths import user_path
 from v2xgym.selection.judgements import load_judgements
 from v2xgym.traces import Trace, load_trace
+from v2xgym.traces.buildings import load_buildings
+from v2xgym.traces.fields import Floats, blamed_on
+from v2xgym.traces.location import read_location
+from v2xgym.traces.memo import remembered
+from v2xgym.traces.placing import require_near
+from v2xgym.traces.sites import load_sites
+
+NO_BUILDINGS = "none"
+TRACE_BUILDINGS = "trace_buildings"
+"""The table of a trace's own buildings, which a scenario without `buildings` ignores."""
+
+TRACE_OPTIONS = (
+    Setting("trace_geo", "flag", "", "Whether the trace is in degrees", False, 0, 0, []),
+    Setting(
+        "trace_setdest", "choice", "", "What setdest means in ns-2", "", 0, 0, ["target", "reached"]
+    ),
+    Setting("trace_sumo_timeout_s", "real", "s", "How long SUMO may take", 600.0, 0.001, 1e6, []),
+)
+"""The options of `load_trace` as settings. They never reach a simulator."""
+TRACE_SETTINGS = ("trace", *(option.name for option in TRACE_OPTIONS))
+
+_NETWORKS = {"network-selection": ("lte", "wlan1", "wlan2", "5g")}
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Table:
+    """A file other than the trace, once it is read. Positions are in the trace's metres."""
+
+    path: Path
+    rows: Floats
+
+
+Loaded = Trace | Table
+
+
+def _trace(path: Path, scenario: str, settings: Mapping[str, Any]) -> Trace:
+    options: dict[str, Any] = _load_options(settings)
+
+    def load() -> Trace:
+        trace = load_trace(path, **options)
+        shared = np.ndarray(trace.samples.shape, np.float64, trace.samples.tobytes())
+        return dataclasses.replace(trace, path=path.absolute(), samples=shared)
+
+    return remembered(path, ("trace", *sorted(options.items())), load)
+
+
+def _buildings(path: Path, scenario: str, settings: Mapping[str, Any]) -> Table:
+    trace = settings.get("trace")
+    frame = ("buildings", trace and (trace.origin, trace.location))
+    table = remembered(path, frame, lambda: Table(path.absolute(), load_buildings(path, trace)))
+    with blamed_on(path):
+        require_near(table.rows[:, 1:], trace, "buildings")
+    return table
+
+
+def _sites(path: Path, scenario: str, settings: Mapping[str, Any]) -> Table:
+    buildings = settings.get("buildings")
+    location = read_location(buildings.path) if isinstance(buildings, Table) else None
+    networks = _NETWORKS.get(scenario, ())
+    return Table(path.absolute(), load_sites(path, settings.get("trace"), networks, location))
+
+
+def _judgements(path: Path, scenario: str, settings: Mapping[str, Any]) -> Table:
+    return Table(path.absolute(), load_judgements(path))
+
+
+FILE_SETTINGS: Mapping[str, Callable[[Path, str, Mapping[str, Any]], Loaded]] = {
+    "trace": _trace,
+    "buildings": _buildings,
+    "sites": _sites,
+    "judgements": _judgements,
+}
+"""The reader of each. It is given the settings, in which the files above it are already read."""
+
+
+def load_files(scenario: str, settings: Mapping[str, object]) -> dict[str, Any]:
+    """The settings with each file's content in place of its path. A second call reads nothing."""
+    ours = (*FILE_SETTINGS, *TRACE_SETTINGS)
+    values = {k: value for k, value in settings.items() if value is not None or k not in ours}
+    options = _load_options(values)
+    if options and "trace" not in values:
+        raise SettingError(f"trace_{next(iter(options))} says how to read a trace. Give trace too.")
+    if isinstance(trace := values.get("trace"), Trace):
+        if not options.items() <= trace.options.items():
+            values["trace"] = trace.path
+        options = {**trace.options, **options}
+    values |= {f"trace_{name}": value for name, value in options.items()}
+    for name, read in FILE_SETTINGS.items():
+        if (source := values.get(name)) is None or isinstance(source, Loaded):
+            continue
+        if name == "buildings" and str(source).strip().lower() == NO_BUILDINGS:
+            values[name] = NO_BUILDINGS
+        elif isinstance(source, str | os.PathLike) and str(source).strip():
+            values[name] = read(user_path(source), str(scenario), values)
+        else:
+            raise SettingError(f"{name} must be the path of a file, not {source!r:.60}.")
+    return values
+
+
+def with_paths(loaded: Mapping[str, Value | Loaded]) -> dict[str, Value]:
+    """The settings as a record or a command gives them, with each file by its absolute path."""
+    return {
+        name: str(value.path.absolute()) if isinstance(value, Loaded) else value
+        for name, value in loaded.items()
+    }
 
 
 def build_request(scenario: str, settings: Mapping[str, object], **fields: Any) -> Request:
-    """Reads the files that the settings name: simulators are sent arrays, never paths."""
-    values: dict[str, Any] = dict(settings)
-    tables, files = {}, {}
-    if (source := values.pop("trace", None)) is not None:
-        trace = source if isinstance(source, Trace) else load_trace(source)
-        tables["trace"], files["trace"] = trace.samples.tobytes(), str(trace.path)
-    if (source := values.pop("judgements", None)) is not None:
-        tables["judgements"], files["judgements"] = load_judgements(source).tobytes(), str(source)
+    """Reads the files that the settings name, unless that is done."""
+    values = load_files(scenario, settings)
+    inputs = {k: values.pop(k) for k in (*TRACE_SETTINGS, *FILE_SETTINGS) if k in values}
+    tables = {
+        name: _as_bytes(value.samples if isinstance(value, Trace) else value.rows)
+        for name, value in inputs.items()
+        if isinstance(value, Loaded)
+    }
+    if inputs.get("buildings") == NO_BUILDINGS:
+        values.setdefault("blocks", False)
+    elif "buildings" not in inputs and (trace := inputs.get("trace")):
+        if trace.buildings_fault:
+            raise TraceError(f"{trace.buildings_fault}. Or set buildings=none to go without them.")
+        if trace.buildings is not None and len(trace.buildings):
+            tables[TRACE_BUILDINGS] = _as_bytes(trace.buildings)
+    files = {name: str(value) for name, value in with_paths(inputs).items()}
     return Request(str(scenario), values, tables, files=files, **fields)
+
+
+def _load_options(settings: Mapping[str, object]) -> dict[str, Value]:
+    given = {o.name: settings[o.name] for o in TRACE_OPTIONS if o.name in settings}
+    checked = check_settings(given, (), TRACE_OPTIONS)
+    return {name.removeprefix("trace_"): value for name, value in checked.items()}
+
+
+def _as_bytes(rows: Floats) -> bytes:
+    """Without a copy if the array lies in bytes, as the samples of a trace read here do."""
+    memory: object = rows.base
+    if isinstance(memory, bytes) and len(memory) == rows.nbytes and rows.flags.c_contiguous:
+        return memory
+    return rows.tobytes()

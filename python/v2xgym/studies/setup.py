@@ -7,9 +7,9 @@ from typing import Any
 from v2xgym.bridge.interface import Value
 from v2xgym.envs import custom, describe, make_vec
 from v2xgym.envs.factory import BUILT_IN
+from v2xgym.envs.inputs import TRACE_SETTINGS, Loaded, load_files, with_paths
 from v2xgym.envs.vector import ScenarioVectorEnv
-from v2xgym.paths import user_path
-from v2xgym.traces import Trace, load_trace
+from v2xgym.traces import Trace
 
 _AGENTS_FOR_A_WORKER = 256  # with fewer, another worker's round trip costs more than it saves
 _FULL_SECONDS_FOR_AN_AGENT = 1e-3  # what costs this at full costs about as much as an agent at fast
@@ -21,33 +21,36 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _without_defaults(given: Mapping[str, Value | Trace]) -> dict[str, Value | Trace]:
+def _without_defaults(given: Mapping[str, Value | Loaded]) -> dict[str, Value | Loaded]:
     customs = [kind.SETTING for kind in custom.KINDS]
     return {k: value for k, value in given.items() if not (k in customs and custom.is_none(value))}
 
 
 class Setup:
-    def __init__(self, scenario: str, given: Mapping[str, Value | Trace]) -> None:
+    def __init__(self, scenario: str, given: Mapping[str, Value | Loaded]) -> None:
         self.scenario = scenario
-        self._given = _without_defaults(given)
-        if isinstance(path := given.get("trace"), str):
-            self._given["trace"] = load_trace(path)
-        if isinstance(path := given.get("judgements"), str):
-            self._given["judgements"] = str(user_path(path).absolute())
+        self._given = load_files(scenario, _without_defaults(given))
         self.interface = describe(scenario, **self._given)
         self._variants: dict[str, Setup] = {}
 
     @property
     def given(self) -> dict[str, Value]:
         """Only what was given. Overrides go over these, so that derived settings follow them."""
-        return {
-            name: str(value.path.absolute()) if isinstance(value, Trace) else value
-            for name, value in self._given.items()
-        }
+        return with_paths(self._given)
+
+    @property
+    def files(self) -> dict[str, Loaded]:
+        """The content of each file that a setting names."""
+        return {name: value for name, value in self._given.items() if isinstance(value, Loaded)}
+
+    @property
+    def trace(self) -> Trace | None:
+        trace: Trace | None = self._given.get("trace")
+        return trace
 
     @property
     def settings(self) -> dict[str, Value]:
-        """Every setting in force, and the path of the trace if there is one."""
+        """Every setting in force, and the paths of the files that were given."""
         return self.given | self.interface.settings
 
     @property
@@ -65,8 +68,11 @@ class Setup:
         return cost.seconds * int(self.interface.settings[cost.lengths[0]])
 
     def changed(self, overrides: Mapping[str, Value]) -> "Setup":
-        given = _without_defaults(self._given | dict(overrides))
-        if given == self._given:
+        base = self._given
+        if any(name in overrides for name in TRACE_SETTINGS):  # maps follow the trace's metres
+            base = self.given
+        given = _without_defaults(base | dict(overrides))
+        if given == base:
             return self
         # Kept, since checking the settings reads the whole of any trace.
         if (key := repr(overrides)) not in self._variants:

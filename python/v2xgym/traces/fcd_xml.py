@@ -6,16 +6,13 @@ Expat reads a file's start and every block that `fcd_skim` declines, so it alone
 import logging
 import re
 from collections.abc import Iterator
-from typing import BinaryIO, NoReturn
+from typing import BinaryIO
 from xml.parsers import expat
 
 from v2xgym.traces.fcd_skim import STEP_END, skim
 from v2xgym.traces.fields import FaultError, parse_time
 from v2xgym.traces.recording import Recording
-
-BLOCK = 2**18
-MAX_SILENCE = 16 * 2**20
-MAX_DEPTH = 16
+from v2xgym.traces.xml_elements import BLOCK, MAX_SILENCE, GuardedParser, malformed
 
 _HEADER_OPTION = re.compile(r'<([\w.-]+) value="(?:true|1|yes|on|x|t)"', re.IGNORECASE)
 
@@ -30,8 +27,7 @@ def read_fcd_xml(stream: BinaryIO, name: str) -> Recording:
             reader.feed(block)
         reader.finish(name)
     except expat.ExpatError as error:
-        cause = f"the XML is malformed: {expat.ErrorString(error.code)}"
-        raise FaultError(cause, error.lineno) from None
+        raise malformed(error) from None
     except (LookupError, ValueError) as error:
         raise FaultError(f"its encoding cannot be read ({error}); save it as UTF-8", 1) from None
     return reader.recording
@@ -51,32 +47,26 @@ def _blocks(stream: BinaryIO) -> Iterator[bytes]:
     yield rest
 
 
-class _Reader:
+class _Reader(GuardedParser):
     def __init__(self) -> None:
+        super().__init__()
         self.recording = Recording()
-        self._open: list[str] = []
         self._step_line = 0
-        self._fed = 0
-        self._last_tag = 0
-        self._parser = expat.ParserCreate()
-        self._parser.StartElementHandler = self._start
-        self._parser.EndElementHandler = self._end
         self._parser.CommentHandler = self._comment
-        self._parser.EntityDeclHandler = self._entity
         self._between_steps = False
         self._line = 1
 
     def feed(self, block: bytes) -> None:
         if not block:
             return
-        if self._between_steps and skim(block, self._line, self.recording):
+        line, lines = self._line, block.count(b"\n")
+        self._line += lines
+        if self._between_steps and skim(block, line, self.recording):
             # Expat gets only the line ends, so that its line numbers stay true.
-            self._parse(b"\n" * block.count(b"\n"))
-            self._last_tag = self._fed
+            self._last_tag = self._fed + lines
+            self._parse(b"\n" * lines)
             return
         self._parse(block)
-        if self._fed - self._last_tag > MAX_SILENCE:
-            self._refuse("no element starts or ends within 16 MiB")
         self._between_steps = (
             len(self._open) == 1
             and block.endswith(STEP_END)
@@ -99,14 +89,8 @@ class _Reader:
                 raise
             _log.warning("%s lacks </fcd-export>, so SUMO may have been interrupted", name)
 
-    def _parse(self, block: bytes) -> None:
-        self._parser.Parse(block, False)
-        self._fed += len(block)
-        self._line += block.count(b"\n")
-
-    def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        line, depth = self._parser.CurrentLineNumber, len(self._open)
-        self._last_tag = self._parser.CurrentByteIndex
+    def _element(self, tag: str, attributes: dict[str, str], line: int) -> None:
+        depth = len(self._open)
         if tag == "vehicle" and depth:
             if self._open[-1] != "timestep":
                 self._refuse("a <vehicle> is outside a <timestep>")
@@ -122,13 +106,6 @@ class _Reader:
             self._refuse(
                 f"expected <fcd-export>, which `sumo --fcd-output` writes, not <{tag:.40}>"
             )
-        elif depth > MAX_DEPTH:
-            self._refuse(f"elements are nested over {MAX_DEPTH} deep")
-        self._open.append(tag)
-
-    def _end(self, tag: str) -> None:
-        self._last_tag = self._parser.CurrentByteIndex
-        self._open.pop()
 
     def _comment(self, text: str) -> None:
         """SUMO lists the options of its run in a comment at the top."""
@@ -136,9 +113,3 @@ class _Reader:
             options = _HEADER_OPTION.findall(text)
             self.recording.geo = "fcd-output.geo" in options
             self.recording.skips_empty = "fcd-output.skip-empty" in options
-
-    def _entity(self, *_: object) -> None:
-        self._refuse("it declares an XML entity, which a trace may not")
-
-    def _refuse(self, cause: str) -> NoReturn:
-        raise FaultError(cause, self._parser.CurrentLineNumber)

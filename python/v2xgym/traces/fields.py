@@ -2,18 +2,39 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from v2xgym.errors import TraceError
+
+Floats = NDArray[np.float64]
 
 _CLOCK = re.compile(r"\s*(?:(\d+):)?(\d+):([0-5]?\d):(\d\d?(?:\.\d*)?)\s*")
 _DIGITS = re.compile(r"([0-9]+)")
 
 
 class FaultError(Exception):
-    """What is wrong with a file, and where. `load_trace` adds the file's name."""
+    """What is wrong with a file, and where. `blamed_on` adds the file's name."""
 
     def __init__(self, cause: str, line: int | None = None) -> None:
         super().__init__(cause)
         self.line = line
+
+
+@contextmanager
+def blamed_on(file: Path) -> Iterator[None]:
+    """Turn a fault into the error that users see, which names the file."""
+    try:
+        yield
+    except FaultError as fault:
+        where = f"{file}, line {fault.line}" if fault.line else file
+        raise TraceError(f"{where}: {fault}") from None
+    except OSError as error:
+        raise TraceError(f"{file}: {error.strerror or error}") from error
 
 
 def parse_number(text: str | float | None, what: str, line: int) -> float:

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from v2xgym.traces.fields import FaultError
+from v2xgym.traces.fields import FaultError, Floats
 from v2xgym.traces.recording import Recording
-from v2xgym.traces.trace import Floats
 
 MAX_RADIUS_M = 1_000_000
 _EQUATOR_RADIUS_M = 6_378_137.0  # WGS 84
@@ -14,7 +13,7 @@ _CHUNK = 2**16
 
 def in_degrees(samples: Floats, recording: Recording) -> bool:
     """Whether x and y are longitude and latitude. Refuses where the evidence allows both."""
-    if not _on_the_globe(samples):
+    if not on_the_globe(samples[:, 2:]):
         return False
     rows = samples[:_CHUNK]
     step = np.diff(rows, axis=0)
@@ -37,38 +36,46 @@ def in_degrees(samples: Floats, recording: Recording) -> bool:
     x, y = points[0]
     raise FaultError(
         f"x={x:.10g} y={y:.10g} could be degrees or metres; "
-        "say which with load_trace(path, geo=True) or geo=False"
+        "set trace_geo=true for degrees or trace_geo=false for metres (in load_trace: geo)"
     )
 
 
 def project(samples: Floats) -> tuple[float, float]:
-    """Turn degrees into metres east and north of their centre, in place; return the centre.
-
-    The projection is azimuthal equidistant: a point keeps its bearing on the plane tangent to the
-    ellipsoid at the centre, and its distance along the ground.
-    """
-    if not _on_the_globe(samples):
-        raise FaultError("geo=True needs longitude in x (±180) and latitude in y (±90)")
+    """Turn degrees into metres east and north of their centre, in place; return the centre."""
+    if not on_the_globe(samples[:, 2:]):
+        raise FaultError("a trace in degrees needs longitude in x (±180) and latitude in y (±90)")
     offsets = _wrap(samples[:, 2] - samples[0, 2])
     lon0 = float(_wrap(samples[0, 2] + (np.nanmin(offsets) + np.nanmax(offsets)) / 2))
     lat0 = float(np.nanmin(samples[:, 3]) + np.nanmax(samples[:, 3])) / 2
+    for first in range(0, len(samples), _CHUNK):
+        points = samples[first : first + _CHUNK, 2:]
+        points[:] = around((lon0, lat0), points)
+        if np.any(np.hypot(*points.T) > MAX_RADIUS_M):
+            raise FaultError(
+                "as degrees it spans over 2,000 km; "
+                "if it is in metres, set trace_geo=false (in load_trace: geo)"
+            )
+    return lon0, lat0
+
+
+def around(origin: tuple[float, float], degrees: Floats) -> Floats:
+    """Rows of (longitude, latitude) as metres east and north of `origin`.
+
+    The projection is azimuthal equidistant: a point keeps its bearing on the plane tangent to the
+    ellipsoid at the origin, and its distance along the ground.
+    """
+    lon0, lat0 = origin
     sin0, cos0 = np.sin(np.radians(lat0)), np.cos(np.radians(lat0))
     radial0, axial0 = _meridian_plane(np.array(lat0))
-    for first in range(0, len(samples), _CHUNK):
-        rows = samples[first : first + _CHUNK]
-        lon = np.radians(rows[:, 2] - lon0)
-        radial, axial = _meridian_plane(rows[:, 3])
-        outward, axial = radial * np.cos(lon) - radial0, axial - axial0
-        east, north = radial * np.sin(lon), cos0 * axial - sin0 * outward
-        flat, drop = np.hypot(east, north), -(cos0 * outward + sin0 * axial)
-        chord = np.hypot(flat, drop)
-        if np.any(chord > MAX_RADIUS_M):
-            raise FaultError("as degrees it spans over 2,000 km; pass geo=False if it is in metres")
-        # The ground is a circular arc, whose chord dips by half the angle that it spans.
-        dip = np.arctan2(drop, flat)
-        stretch = np.where(chord > 1, 1 / (np.sinc(dip / np.pi) * np.cos(dip)), 1)
-        rows[:, 2], rows[:, 3] = east * stretch, north * stretch
-    return lon0, lat0
+    lon = np.radians(degrees[:, 0] - lon0)
+    radial, axial = _meridian_plane(degrees[:, 1])
+    outward, axial = radial * np.cos(lon) - radial0, axial - axial0
+    east, north = radial * np.sin(lon), cos0 * axial - sin0 * outward
+    flat, drop = np.hypot(east, north), -(cos0 * outward + sin0 * axial)
+    # The ground is a circular arc, whose chord dips by half the angle that it spans.
+    dip = np.arctan2(drop, flat)
+    stretch = np.where(np.hypot(flat, drop) > 1, 1 / (np.sinc(dip / np.pi) * np.cos(dip)), 1)
+    return np.column_stack([east * stretch, north * stretch])
 
 
 def _meridian_plane(latitude: Floats) -> tuple[Floats, Floats]:
@@ -78,8 +85,9 @@ def _meridian_plane(latitude: Floats) -> tuple[Floats, Floats]:
     return normal * cos, normal * (1 - _ECCENTRICITY_SQUARED) * sin
 
 
-def _on_the_globe(samples: Floats) -> bool:
-    return not (np.any(np.abs(samples[:, 2]) > 180) or np.any(np.abs(samples[:, 3]) > 90))
+def on_the_globe(points: Floats) -> bool:
+    """Whether rows of (x, y) could be (longitude, latitude)."""
+    return not (np.any(np.abs(points[:, 0]) > 180) or np.any(np.abs(points[:, 1]) > 90))
 
 
 def _wrap(degrees: Floats) -> Floats:

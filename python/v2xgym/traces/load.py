@@ -1,5 +1,6 @@
 """From a path to a `Trace`, whatever the format."""
 
+import dataclasses
 import os
 import tempfile
 from pathlib import Path
@@ -7,17 +8,23 @@ from typing import Literal
 
 from v2xgym.errors import SettingError, TraceError
 from v2xgym.paths import user_path
+from v2xgym.traces.buildings import find_buildings
 from v2xgym.traces.fcd_table import read_fcd_csv, read_fcd_parquet
 from v2xgym.traces.fcd_xml import read_fcd_xml
-from v2xgym.traces.fields import FaultError
+from v2xgym.traces.fields import FaultError, blamed_on
 from v2xgym.traces.geo import in_degrees, project
+from v2xgym.traces.location import read_location
 from v2xgym.traces.ns2 import Node, read_ns2
 from v2xgym.traces.ns2_export import as_recording, is_sumo_export
 from v2xgym.traces.ns2_motion import follow
+from v2xgym.traces.placing import require_near
 from v2xgym.traces.recording import Recording
 from v2xgym.traces.source import open_bytes
+from v2xgym.traces.sumo_files import ADDITIONAL, NET, is_configuration, listed_files, read_options
 from v2xgym.traces.sumocfg import run_sumo
 from v2xgym.traces.trace import Trace
+
+_SUMO_TIMEOUT_S = 600.0
 
 
 def load_trace(
@@ -25,7 +32,7 @@ def load_trace(
     *,
     geo: bool | None = None,
     setdest: Literal["target", "reached"] | None = None,
-    sumo_timeout_s: float = 600.0,
+    sumo_timeout_s: float = _SUMO_TIMEOUT_S,
 ) -> Trace:
     """Load SUMO FCD (XML, CSV, Parquet) or ns-2 movement, gzipped or not, or run a `.sumocfg`.
 
@@ -42,28 +49,47 @@ def load_trace(
     if setdest not in ("target", "reached", None):
         raise SettingError(f"setdest is {setdest!r}; it must be 'target', 'reached' or None")
     file = user_path(path)
+    with blamed_on(file):
+        trace = (
+            _simulate(file, sumo_timeout_s) if is_configuration(file) else _load(file, geo, setdest)
+        )
+    timeout_s = None if sumo_timeout_s == _SUMO_TIMEOUT_S else sumo_timeout_s
+    options = {"geo": geo, "setdest": setdest, "sumo_timeout_s": timeout_s}
+    given = {name: value for name, value in options.items() if value is not None}
+    return dataclasses.replace(trace, options=given)
+
+
+def _simulate(config: Path, timeout_s: float) -> Trace:
+    options = read_options(config)
+    with tempfile.TemporaryDirectory(prefix="v2xgym-") as folder:
+        moved = _load(run_sumo(config, Path(folder), timeout_s), False, None)
+    location = next(map(read_location, listed_files(config, options, NET)), None)
+    trace = dataclasses.replace(moved, path=config, location=location)
     try:
-        if file.name.lower().endswith((".sumocfg", ".sumo.cfg")):
-            file.stat()
-            with tempfile.TemporaryDirectory(prefix="v2xgym-") as folder:
-                content, geo = _read(run_sumo(file, Path(folder), sumo_timeout_s)), False
-        else:
-            content = _read(file)
-        if not isinstance(content, Recording):
-            if setdest == "target" or (setdest is None and not is_sumo_export(content)):
-                if geo:
-                    raise FaultError("geo=True needs setdest='reached': ns-2 drives in metres")
-                return Trace(file, *follow(content))
-            content = as_recording(content)
-        names, samples = content.arrange()
-        if geo is None:
-            geo = in_degrees(samples, content)
-        return Trace(file, names, samples, project(samples) if geo else None)
-    except FaultError as fault:
-        where = f"{file}, line {fault.line}" if fault.line else file
-        raise TraceError(f"{where}: {fault}") from None
-    except OSError as error:
-        raise TraceError(f"{file}: {error.strerror or error}") from error
+        buildings = find_buildings(listed_files(config, options, ADDITIONAL), trace)
+        if buildings is not None:
+            with blamed_on(config):
+                require_near(buildings[:, 1:], trace, "buildings")
+    except TraceError as error:  # the traffic is still of use with other buildings, or with none
+        return dataclasses.replace(trace, buildings_fault=str(error))
+    return dataclasses.replace(trace, buildings=buildings)
+
+
+def _load(file: Path, geo: bool | None, setdest: str | None) -> Trace:
+    content = _read(file)
+    if not isinstance(content, Recording):
+        if setdest == "target" or (setdest is None and not is_sumo_export(content)):
+            if geo:
+                raise FaultError(
+                    "ns-2 drives in metres, so degrees need trace_setdest=reached "
+                    "(in load_trace: setdest)"
+                )
+            return Trace(file, *follow(content))
+        content = as_recording(content)
+    names, samples = content.arrange()
+    if geo is None:
+        geo = in_degrees(samples, content)
+    return Trace(file, names, samples, project(samples) if geo else None)
 
 
 def _read(file: Path) -> Recording | dict[str, Node]:

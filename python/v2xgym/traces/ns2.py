@@ -8,9 +8,8 @@ from typing import BinaryIO
 
 import numpy as np
 
-from v2xgym.traces.fields import FaultError, parse_number, parse_time
+from v2xgym.traces.fields import FaultError, Floats, parse_number, parse_time
 from v2xgym.traces.source import read_lines
-from v2xgym.traces.trace import Floats
 
 _WORD = r'([^\s"{};#]+)'
 _COMMAND = re.compile(

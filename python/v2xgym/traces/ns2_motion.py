@@ -6,9 +6,8 @@ from array import array
 import numpy as np
 from numpy.typing import NDArray
 
-from v2xgym.traces.fields import FaultError, natural_order
+from v2xgym.traces.fields import FaultError, Floats, natural_order
 from v2xgym.traces.ns2 import Node, Verb
-from v2xgym.traces.trace import Floats
 
 JUMP_SPEED = 1e6
 

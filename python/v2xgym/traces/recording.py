@@ -8,8 +8,7 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
-from v2xgym.traces.fields import FaultError, natural_order, parse_number
-from v2xgym.traces.trace import Floats
+from v2xgym.traces.fields import FaultError, Floats, natural_order, parse_number
 
 
 class Recording:

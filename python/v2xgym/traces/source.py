@@ -1,5 +1,6 @@
 """A trace file's bytes and lines, unpacked and within limits."""
 
+import codecs
 import gzip
 import io
 import zlib
@@ -13,6 +14,16 @@ from v2xgym.traces.fields import FaultError
 MAX_LINE = 2**20
 MAX_EXPANSION = 250
 FREE_EXPANSION = 4 * 2**20
+
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",
+    b"<\0": "utf-16-le",
+    b"\0<": "utf-16-be",
+}
 
 
 @contextmanager
@@ -44,9 +55,16 @@ def _check_gzip(file: BinaryIO) -> None:
     file.seek(0)
 
 
+def marked_encoding(head: bytes) -> str | None:
+    """The encoding that a file's first bytes show, if they do."""
+    return next((name for mark, name in _MARKS.items() if head.startswith(mark)), None)
+
+
 def read_lines(stream: BinaryIO) -> Iterator[str]:
     """Yield the lines of a text file, and close it."""
-    with io.TextIOWrapper(stream, encoding="utf-8-sig", errors="backslashreplace") as text:
+    encoding = marked_encoding(stream.read(4)) or "utf-8"
+    stream.seek(0)
+    with io.TextIOWrapper(stream, encoding, errors="backslashreplace") as text:
         for number, line in enumerate(iter(lambda: text.readline(MAX_LINE), ""), 1):
             if len(line) == MAX_LINE or "\0" in line:
                 raise FaultError("expected UTF-8 text with lines under 1 MiB", number)

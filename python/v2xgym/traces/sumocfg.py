@@ -31,7 +31,8 @@ def run_sumo(config: Path, folder: Path, timeout_s: float) -> Path:
     try:
         if not (status := process.exit_status(timeout_s)):
             raise FaultError(
-                f"SUMO did not finish in {timeout_s:g} s; set an <end> time or raise sumo_timeout_s"
+                f"SUMO did not finish in {timeout_s:g} s; set an <end> time, "
+                "or raise trace_sumo_timeout_s (in load_trace: sumo_timeout_s)"
             )
         output = next(folder.glob(f"{_NAME}*"), None)
         if output is None or not process.succeeded:

@@ -2,16 +2,16 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from v2xgym.errors import InputError
-
-Floats = NDArray[np.float64]
+from v2xgym.traces.fields import Floats
+from v2xgym.traces.location import Location
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,13 +25,22 @@ class Trace:
             A vehicle is present from its first row to its last, and moves linearly between rows.
             It is absent strictly between the neighbours of a row whose x and y are NaN.
             Of two rows with the same time, the later holds at that time.
+            If all rows have one time, they are a snapshot, whose vehicles stand for ever.
         origin: The (longitude, latitude) at x = y = 0 if the file was in degrees, else None.
+        buildings: Rows of (building, x, y) for the corners of a `.sumocfg`'s buildings, or None.
+        buildings_fault: Why the buildings of a `.sumocfg` cannot be used, if that is so.
+        location: The projection of a `.sumocfg`'s network, if it has one.
+        options: Those that were given to `load_trace`.
     """
 
     path: Path
     vehicle_ids: list[str]
     samples: Floats
     origin: tuple[float, float] | None = None
+    buildings: Floats | None = None
+    buildings_fault: str | None = None
+    location: Location | None = None
+    options: Mapping[str, bool | float | str] = field(default_factory=dict)
 
     @cached_property
     def start(self) -> float:
@@ -43,6 +52,12 @@ class Trace:
         """The last time at which a vehicle is present."""
         return float(self.samples[:, 1].max())
 
+    @cached_property
+    def bounds(self) -> tuple[Floats, Floats]:
+        """The least and the greatest (x, y) of the traffic."""
+        xy = self.samples[:, 2], self.samples[:, 3]
+        return np.array([np.nanmin(c) for c in xy]), np.array([np.nanmax(c) for c in xy])
+
     def position(self, vehicle_id: str, t: float) -> tuple[float, float] | None:
         """A vehicle's (x, y) at time `t`, or None while it is absent."""
         if vehicle_id not in self._indices:
@@ -52,6 +67,8 @@ class Trace:
             )
         index, indices = self._indices[vehicle_id], self.samples[:, 0]
         rows = self.samples[bisect_left(indices, index) : bisect_right(indices, index)]
+        if self.start == self.end and not math.isnan(t):
+            t = self.start
         if not rows[0, 1] <= t <= rows[-1, 1]:
             return None
         row = bisect_right(rows[:, 1], t) - 1

@@ -11,6 +11,7 @@ from importlib.metadata import version
 
 from v2xgym.bridge.interface import Value
 from v2xgym.bridge.settings import check_settings
+from v2xgym.envs.inputs import FILE_SETTINGS, NO_BUILDINGS, TRACE_OPTIONS, TRACE_SETTINGS
 from v2xgym.paths import user_path
 from v2xgym.report.tables import format_value
 from v2xgym.studies.physics import FIRST_PHYSICS
@@ -21,7 +22,7 @@ from v2xgym.studies.sweep.file import Entry, SweepFile
 from v2xgym.studies.sweep.problems import Problems
 from v2xgym.studies.sweep.stage import Stage, digest
 from v2xgym.studies.sweep.trial import Task, Trial
-from v2xgym.traces import Trace, load_trace
+from v2xgym.traces.fields import blamed_on
 
 
 def point_name(point: Mapping[str, Value]) -> str:
@@ -51,7 +52,7 @@ class Plan:
     def __init__(self, file: SweepFile) -> None:
         self.file, self.folder, self.stage = file, file.path.absolute().parent, Stage()
         self._problems = Problems(file.path)
-        self._trace = functools.cache(self._stage_trace)
+        self._staged = functools.cache(self.stage.add_input)
         with contextlib.chdir(self.folder):
             with self._problems.noted():
                 self.stage.keep_listed(file.files)
@@ -101,7 +102,7 @@ class Plan:
     def _require_agreement(
         self, keys: Iterable[str], saved: Sequence[tuple[Entry, Mapping[str, Value]]]
     ) -> None:
-        trained = [(entry, self._setup(given).settings) for entry, given in saved]
+        trained = [(entry, Setup(self.file.scenario, given).settings) for entry, given in saved]
         for key in keys:
             values = {e.name: each.get(key) for e, each in trained if key not in e.settings}
             if len(set(values.values())) > 1:
@@ -123,10 +124,10 @@ class Plan:
             for entry, source, name, code in policies:
                 with self._problems.noted(point_name({"policy": entry.name, **point})):
                     given = overridden(shared, entry.settings)
-                    setup = prepare(self._setup(given), source.policy)
+                    setup = prepare(Setup(file.scenario, given), source.policy)
                     task = self._task(setup, given, name, source.kind in ("run", "onnx"))
                     layout = [dataclasses.astuple(metric) for metric in setup.interface.metrics]
-                    inputs = [release, file.scenario, name, code, task.files, layout]
+                    inputs: list[object] = [release, file.scenario, name, code, task.files, layout]
                     if setup.interface.physics != FIRST_PHYSICS:
                         inputs.append(setup.interface.physics)
                     text = json.dumps(
@@ -136,27 +137,15 @@ class Plan:
 
     def _check_alone(self, key: str, value: Value) -> None:
         declarations = Setup(self.file.scenario, {}).interface.declarations
-        if key == "trace":
-            self._trace(str(value))
-        elif any(s.name == key and s.kind != "table" for s in declarations):
-            check_settings({key: value}, (), declarations)
-
-    def _setup(self, given: Mapping[str, Value]) -> Setup:
-        traces = {"trace": self._trace(str(given["trace"]))[0]} if "trace" in given else {}
-        return Setup(self.file.scenario, {**given, **traces})
-
-    def _stage_trace(self, path: str) -> tuple[Trace, str]:
-        trace = load_trace(self.folder / user_path(path))
-        return trace, self.stage.add_trace(trace)
+        known = [*declarations, *TRACE_OPTIONS]
+        if key in FILE_SETTINGS:  # reading it may need other settings
+            if str(value).strip().lower() != NO_BUILDINGS:
+                with blamed_on(path := user_path(str(value))):
+                    path.stat()
+        elif any(s.name == key for s in known):
+            check_settings({key: value}, (), known)
 
     def _task(self, setup: Setup, given: Mapping[str, Value], policy: str, staged: bool) -> Task:
-        tables = [s.name for s in setup.interface.declarations if s.kind == "table"]
-        files = {
-            key: self._trace(str(path))[1]
-            if key == "trace"
-            else self.stage.add_file(user_path(str(path)))
-            for key, path in given.items()
-            if key in tables
-        }
-        settings = {key: value for key, value in given.items() if key not in files}
+        files = {key: self._staged(setup.files[key]) for key in given if key in setup.files}
+        settings = {k: v for k, v in given.items() if k not in files and k not in TRACE_SETTINGS}
         return Task(setup.scenario, settings, files, policy, staged)

@@ -10,15 +10,12 @@ import time
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-import numpy as np
-
-from v2xgym.bridge.interface import Value
 from v2xgym.errors import Error
 from v2xgym.studies.policies import find_source
 from v2xgym.studies.rollout import evaluate, prepare
 from v2xgym.studies.setup import Setup
+from v2xgym.studies.sweep.stage import read_staged
 from v2xgym.studies.sweep.trial import Outcome, Task
-from v2xgym.traces import Trace
 
 _LONGEST_ERROR = 2000
 _find_source = functools.lru_cache(32)(find_source)
@@ -39,11 +36,8 @@ def main(stage: Path, line: Connection) -> None:
 
 
 def _play(stage: Path, task: Task, seed: int | None) -> list[list[float]] | None:
-    settings: dict[str, Value | Trace] = dict(task.settings)
-    for key, name in task.files.items():
-        path = stage / name
-        settings[key] = Trace(path, [], np.load(path)) if key == "trace" else str(path)
-    setup = Setup(task.scenario, settings)
+    files = {key: read_staged(stage / name) for key, name in task.files.items()}
+    setup = Setup(task.scenario, {**task.settings, **files})
     name = str(stage / task.policy) if task.staged else task.policy
     policy = _find_source(name, task.scenario).policy
     if seed is None:

@@ -6,6 +6,7 @@ A copy is named after its content. So a trial's name changes exactly when one of
 import contextlib
 import hashlib
 import io
+import json
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -13,17 +14,34 @@ from pathlib import Path
 
 import numpy as np
 
+from v2xgym.envs.inputs import Loaded, Table
 from v2xgym.errors import InputError
 from v2xgym.extras import import_extra
 from v2xgym.traces import Trace
+from v2xgym.traces.fields import Floats
 
 MAX_LISTED_BYTES = 400 << 20  # Ray carries up to 500 MiB
 _OURS = "v2xgym-inputs"
+_TRACE, _BUILDINGS, _ORIGIN, _TABLE = "trace.npy", "buildings.npy", "origin.json", "table.npy"
 
 
 def digest(*parts: bytes) -> str:
     """Each part is hashed by itself, so that their borders count."""
     return hashlib.sha256(b"".join(hashlib.sha256(p).digest() for p in parts)).hexdigest()[:24]
+
+
+def read_staged(path: Path) -> Loaded:
+    """What `Stage.add_input` was given, less the names of vehicles."""
+    if path.name != _TRACE:
+        return Table(path, np.load(path))
+    buildings, origin = path.with_name(_BUILDINGS), path.with_name(_ORIGIN)
+    return Trace(
+        path,
+        [],
+        np.load(path),
+        tuple(json.loads(origin.read_bytes())) if origin.exists() else None,
+        np.load(buildings) if buildings.exists() else None,
+    )
 
 
 class Stage:
@@ -33,14 +51,16 @@ class Stage:
         self._files: dict[str, bytes] = {}
         self._users_files: dict[str, bytes] = {}
 
-    def add_trace(self, trace: Trace) -> str:
-        """As its samples, which need no parser, no SUMO and no other file."""
-        content = io.BytesIO()
-        np.save(content, trace.samples)
-        return self._add({"trace.npy": content.getvalue()}) + "/trace.npy"
-
-    def add_file(self, path: Path) -> str:
-        return f"{self._add({path.name: _read(path)})}/{path.name}"
+    def add_input(self, loaded: Loaded) -> str:
+        """As its numbers, which need no parser, no SUMO and no other file."""
+        if isinstance(loaded, Table):
+            return f"{self._add({_TABLE: _saved(loaded.rows)})}/{_TABLE}"
+        files = {_TRACE: _saved(loaded.samples)}
+        if loaded.buildings is not None:
+            files[_BUILDINGS] = _saved(loaded.buildings)
+        if loaded.origin is not None:
+            files[_ORIGIN] = json.dumps(loaded.origin).encode()
+        return f"{self._add(files)}/{_TRACE}"
 
     def add_onnx(self, path: Path) -> str:
         """As one file, though its weights may lie in others beside it."""
@@ -90,6 +110,12 @@ class Stage:
         folder = f"{_OURS}/{_named(files)}"
         self._files |= {f"{folder}/{name}": content for name, content in files.items()}
         return folder
+
+
+def _saved(rows: Floats) -> bytes:
+    content = io.BytesIO()
+    np.save(content, rows)
+    return content.getvalue()
 
 
 def _named(files: Mapping[str, bytes]) -> str:

@@ -1,0 +1,178 @@
+"""Where roadside units, base stations and access points stand, from a spreadsheet's CSV."""
+
+import csv
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from v2xgym.traces.fields import FaultError, Floats, blamed_on, parse_number
+from v2xgym.traces.geo import on_the_globe
+from v2xgym.traces.location import Location
+from v2xgym.traces.placing import from_degrees, is_near, require_near
+from v2xgym.traces.source import open_bytes, read_lines
+from v2xgym.traces.trace import Trace
+
+MAX_SITES = 1000
+MAX_BYTES = 16 * 2**20
+
+_HEADER_WITHIN = 20
+_COLUMN = re.compile(
+    r"[#\s]*(?:(?P<x>x)|(?P<y>y)|(?P<lon>lon|long|lng|longitude)|(?P<lat>lat|latitude)"
+    r"|(?P<network>network))(?:[\s_(\[]+(?:m|metres|meters|deg|degrees|°)[)\]]?)?\s*"
+)
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_GROUPED = re.compile(
+    r"[+-]?\d{1,3}(?P<group>[,. '])\d{3}(?:(?P=group)\d{3})*(?!(?P=group))[.,]\d+"
+)
+
+_Row = tuple[int, dict[str, str]]
+
+
+def load_sites(
+    path: Path, trace: Trace | None, networks: Sequence[str] = (), location: Location | None = None
+) -> Floats:
+    """Rows of (x, y), or with `networks` of (index into them, x, y).
+
+    `location` places degrees if the trace itself cannot.
+    """
+    with blamed_on(path):
+        delimiter, rows = _read(path)
+        points = _points(rows, delimiter, trace, location)
+        require_near(points, trace, "sites")
+        return np.column_stack([_networks(rows, networks), points]) if networks else points
+
+
+def _read(path: Path) -> tuple[str, list[_Row]]:
+    """The delimiter, and each site's line and cells."""
+    with open_bytes(path) as (head, stream):
+        if head.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
+            raise FaultError("it is a workbook; save its sheet as CSV")
+        if len(stream.read(MAX_BYTES + 1)) > MAX_BYTES:
+            raise FaultError(f"it is over {MAX_BYTES >> 20} MiB, which is the limit")
+        stream.seek(0)
+        lines = read_lines(stream)
+        for first, line in enumerate(islice(lines, _HEADER_WITHIN), 1):
+            for delimiter in ";,\t| ":
+                header = _cells(line, delimiter, first)
+                if columns := _find_columns(header, first):
+                    rest = _csv(list(lines), delimiter, first)
+                    return delimiter, _sites(rest, header, columns)
+    raise FaultError("expected a header with the columns x and y in metres, or lon and lat", 1)
+
+
+def _cells(line: str, delimiter: str, number: int) -> list[str]:
+    try:
+        return next(csv.reader([line.rstrip(" \r\n")], delimiter=delimiter, skipinitialspace=True))
+    except csv.Error as error:
+        raise FaultError(f"the CSV is malformed: {error}", number) from None
+
+
+def _csv(lines: Sequence[str], delimiter: str, first: int) -> list[tuple[int, list[str]]]:
+    """Each row with content and its line. The header is on line `first`."""
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    try:
+        rows = ((first + reader.line_num, row) for row in reader if "".join(row).strip())
+        return list(islice(rows, 10 * MAX_SITES))
+    except csv.Error as error:
+        raise FaultError(f"the CSV is malformed: {error}", first + reader.line_num) from None
+
+
+def _find_columns(header: Sequence[str], line: int) -> dict[str, int]:
+    matches = (_COLUMN.fullmatch(cell.lower()) for cell in header)
+    named = [(match.lastgroup or "", i) for i, match in enumerate(matches) if match]
+    columns = dict(named)
+    if not ({"x", "y"} <= columns.keys() or {"lon", "lat"} <= columns.keys()):
+        return {}
+    for name, index in named:
+        if columns[name] != index:
+            raise FaultError(f"two columns give {name}; remove or rename one", line)
+    return columns
+
+
+def _sites(
+    rows: Sequence[tuple[int, list[str]]], header: list[str], columns: dict[str, int]
+) -> list[_Row]:
+    sites: list[_Row] = []
+    for line, row in rows:
+        cells = {name: "".join(row[i : i + 1]).strip() for name, i in columns.items()}
+        # A site may be named #1, so a line that has a position is a comment only if it starts so.
+        placed = 0 not in columns.values() and any(map(re.compile(r"-?\d").match, cells.values()))
+        if row == header or (row[0].startswith("#") and row[0] != "#N/A" and not placed):
+            continue
+        if "".join(row[len(header) :]).strip():
+            raise FaultError(
+                f"it has {len(row)} cells and the header has {len(header)}; "
+                "put quotes around a cell that holds the delimiter, such as a decimal comma",
+                line,
+            )
+        if len(sites) == MAX_SITES:
+            raise FaultError(f"it has over {MAX_SITES:,} sites, which is the limit", line)
+        sites.append((line, cells))
+    if not sites:
+        raise FaultError("it has a header but no sites")
+    return sites
+
+
+def _points(
+    rows: Sequence[_Row], delimiter: str, trace: Trace | None, location: Location | None
+) -> Floats:
+    columns = rows[0][1].keys()
+    located = bool(trace and (trace.origin or trace.location or location))
+    # Of both pairs, degrees are the safer, since x and y may be of another projection.
+    geo = {"lon", "lat"} <= columns and (located or not {"x", "y"} <= columns)
+    names = ("lon", "lat") if geo else ("x", "y")
+    texts = [cells[name] for _, cells in rows for name in names]
+    commas = geo or delimiter == ";" or any(_shows_decimal_comma(text) for text in texts)
+    points = np.array([[_number(c[n], n, line, commas) for n in names] for line, c in rows])
+    if geo:
+        for (line, _), point in zip(rows, points, strict=True):
+            if not on_the_globe(point[None]):
+                raise FaultError("longitude must be within ±180 and latitude within ±90", line)
+        return from_degrees(points, trace, location)
+    if trace and located and on_the_globe(points):
+        # Like a trace, a file may hold degrees under x and y. Metres would not hit the same town.
+        with suppress(FaultError):
+            if is_near(placed := from_degrees(points, trace, location), trace):
+                return placed
+    return points
+
+
+def _shows_decimal_comma(text: str) -> bool:
+    return "," in text and "." not in text and not _THOUSANDS.fullmatch(text)
+
+
+def _number(text: str, name: str, line: int, decimal_commas: bool) -> float:
+    text = " ".join(text.replace("\N{MINUS SIGN}", "-").removesuffix("°").split())
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped["group"], "")
+    elif _THOUSANDS.fullmatch(text) and not decimal_commas:
+        raise FaultError(
+            f"{name} is {text!r}, whose comma may mark decimals or thousands; "
+            "write a decimal point and no thousands separator",
+            line,
+        )
+    pointed = text.count(",") == 1 and re.fullmatch(r"[+-]?\d*,\d+(?:[eE][+-]?\d+)?", text)
+    return parse_number(text.replace(",", ".") if pointed else text, name, line)
+
+
+def _networks(rows: Sequence[_Row], networks: Sequence[str]) -> list[int]:
+    listed = ", ".join(networks)
+    if "network" not in rows[0][1]:
+        if len(rows) != len(networks):
+            raise FaultError(
+                f"it has {len(rows)} sites and no column 'network'; add that column, "
+                f"or give one site each for {listed}, in this order"
+            )
+        return list(range(len(networks)))
+    found = []
+    for line, cells in rows:
+        if (name := re.sub(r"[\s_-]", "", cells["network"].lower())) not in networks:
+            raise FaultError(f"network is {cells['network']!r:.40}, not one of {listed}", line)
+        found.append(networks.index(name))
+    if missing := [name for index, name in enumerate(networks) if index not in found]:
+        raise FaultError(f"it has no site for {', '.join(missing)}; each of {listed} needs one")
+    return found
