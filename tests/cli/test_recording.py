@@ -45,7 +45,7 @@ def test_an_animation_shows_the_first_episode(v2xgym, monkeypatch):
     text = v2xgym("run sidelink --set episode_steps=12 --episodes 2 --animation --out seen")
     assert str(Path("seen/animation.gif").absolute()) in text
     with Image.open("seen/animation.gif") as animation:
-        assert (animation.n_frames, animation.size) == (6, (640, 368))
+        assert (animation.n_frames, animation.size) == (6, (1280, 736))
 
 
 def test_each_episode_leaves_whole_pcap_files_and_any_scenario_its_packets(v2xgym):

@@ -2,10 +2,11 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import NDArray
 
 from v2xgym.bridge.address import HEARTBEAT_TIMEOUT, Folder, tcp_address
 from v2xgym.bridge.peers import Timeouts
@@ -15,9 +16,12 @@ from v2xgym.bridge.simulation import LOST, Request, Simulation
 from v2xgym.envs.custom import Customs
 from v2xgym.envs.customised import CustomisedSimulation
 from v2xgym.envs.inputs import build_request
-from v2xgym.envs.picture import DRAWN, Frame, draw
-from v2xgym.errors import ActionError, SettingError, StateError
+from v2xgym.errors import ActionError, SettingError
 
+if TYPE_CHECKING:
+    from v2xgym.envs.render.simulation import RenderedSimulation
+
+MAX_RENDER_SCALE = 6
 MAX_WORKERS = 256
 MAX_WORLDS = 1 << 24
 METADATA: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 10}
@@ -35,6 +39,7 @@ class Worlds:
         measurements: Names of the scenario's measurements to compute and put in `info`.
         observe: If false, observations are empty and the work of keeping them is saved.
         render_mode: None or "rgb_array".
+        render_scale: A picture is this many times 368 by 640 pixels.
         start_timeout: Seconds that a worker may take to start or to dial in.
         step_timeout: Seconds that one step or reset may take.
         listen: Start no workers, but await `v2xgym serve` at this port or "tcp://HOST:PORT".
@@ -55,6 +60,7 @@ class Worlds:
         measurements: Sequence[str] = (),
         observe: bool = True,
         render_mode: str | None = None,
+        render_scale: int = 1,
         start_timeout: float = Timeouts.start_timeout,
         step_timeout: float = Timeouts.step_timeout,
         listen: int | str | None = None,
@@ -66,21 +72,17 @@ class Worlds:
         require_known("on_worker_loss", on_worker_loss, ("raise", "replace"))
         if render_mode is not None:
             require_known("render_mode", render_mode, METADATA["render_modes"])
+        render_scale = check_count("render_scale", render_scale, MAX_RENDER_SCALE)
         if keys is not None and listen is None:
             raise SettingError("keys are for simulators that dial in. Give `listen` too.")
         timeouts = Timeouts(start_timeout, step_timeout)
         heartbeat = check_seconds("heartbeat_timeout", heartbeat_timeout)
         address = None if listen is None else tcp_address(listen, "agent", keys, heartbeat)
         self._count = count = check_count("num_envs", count, MAX_WORLDS)
-        self._wanted = measurement_names(measurements)
+        wanted = measurement_names(measurements)
         customs = Customs(scenario, settings)
         request = build_request(
-            scenario,
-            customs.settings,
-            worlds=count,
-            measurements=self._wanted,
-            observe=observe,
-            extras=DRAWN if render_mode else (),
+            scenario, customs.settings, worlds=count, measurements=wanted, observe=observe
         )
         start: Callable[[Request], Simulation]
         if transport == "local":
@@ -99,9 +101,14 @@ class Worlds:
                 address=address,
                 replace=on_worker_loss == "replace",
             )
-        self.simulation = (
-            CustomisedSimulation(customs, request, start) if customs else start(request)
-        )
+        if customs:
+            start = functools.partial(CustomisedSimulation, customs, start=start)
+        self._rendered: RenderedSimulation | None = None
+        if render_mode:
+            from v2xgym.envs.render import simulation  # only pictures need Pillow
+
+            self._rendered = simulation.RenderedSimulation(request, start, render_scale)
+        self.simulation: Simulation = self._rendered or start(request)
         self.interface = self.simulation.interface
         self.render_mode = render_mode
         size = self.interface.observation_size if observe else 0
@@ -109,8 +116,6 @@ class Worlds:
         reported = request.reported(self.interface)
         self._shapes = {name: tuple(m.shape) for name, m in reported.items()}
         self._tables = {name: RowReader(m) for name, m in reported.items() if m.columns}
-        self._wanted += tuple(name for name, m in reported.items() if m.always)
-        self._latest: dict[str, Any] = {}
 
     def observation_space(self, shape: tuple[int, ...]) -> spaces.Space[Any]:
         return spaces.Box(self.interface.observation_low, self.interface.observation_high, shape)
@@ -119,29 +124,19 @@ class Worlds:
         return spaces.MultiDiscrete(np.full(self.interface.agents, self.interface.actions))
 
     def measured(self, buffers: Sequence[bytes], *batch: int) -> dict[str, Any]:
-        """The measurements asked for, with `batch` as leading dimensions. `frames` gets all."""
+        """The measurements asked for, with `batch` as leading dimensions."""
         info: dict[str, Any] = {}
         for (name, shape), buffer in zip(self._shapes.items(), buffers, strict=True):
             if read := self._tables.get(name):
                 tables = read(buffer, self._count)
                 info[name] = np.fromiter(tables, object, self._count) if batch else tables[0]
             else:
-                self._latest[name] = np.ndarray((*batch, *shape), np.float64, buffer)
-                if name in self._wanted:
-                    info[name] = self._latest[name].copy()
+                info[name] = np.ndarray((*batch, *shape), np.float64, buffer).copy()
         return info
 
-    def frames(self) -> tuple[Frame, ...] | None:
+    def frames(self) -> tuple[NDArray[np.uint8], ...] | None:
         """A picture of each world, or None without a render mode."""
-        if self.render_mode is None:
-            return None
-        if not self._latest:
-            raise StateError("There is nothing to render yet. Call reset() first.")
-        drawn = {
-            name: values.reshape(self._count, *self._shapes[name])
-            for name, values in self._latest.items()
-        }
-        return tuple(draw({n: v[world] for n, v in drawn.items()}) for world in range(self._count))
+        return self._rendered.frames() if self._rendered else None
 
     def endings(self, endings: bytes, tallies: bytes) -> dict[int, dict[str, Any]]:
         """By world, what `info` says of the episodes that have just ended."""

@@ -1,4 +1,4 @@
-"""One self-contained HTML page, with its figures also as PDF and their data as CSV."""
+"""One self-contained HTML page, with its figures also as PDF and CSV and its pictures as PNG."""
 
 import base64
 import io
@@ -9,7 +9,10 @@ from pathlib import Path
 
 import jinja2
 import matplotlib
+import numpy as np
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
+from PIL import Image
 
 from v2xgym.report.files import Rows, write_bytes, write_csv
 from v2xgym.report.tables import Table
@@ -24,12 +27,21 @@ class Plot:
 
 
 @dataclass(frozen=True)
+class Picture:
+    name: str
+    """The stem of its file."""
+    pixels: NDArray[np.uint8]
+    """RGB, as [rows, columns, 3]."""
+
+
+@dataclass(frozen=True)
 class Section:
     title: str
     text: str
     tables: Sequence[Table] = ()
     plot: Plot | None = None
     folded: bool = False
+    picture: Picture | None = None
 
 
 def write_report(folder: Path, title: str, summary: str, sections: Sequence[Section]) -> Path:
@@ -39,6 +51,12 @@ def write_report(folder: Path, title: str, summary: str, sections: Sequence[Sect
         write_bytes(folder / "figures" / f"{plot.name}.pdf", _render(plot.figure, "pdf"))
         write_csv(folder / "figures" / f"{plot.name}.csv", plot.data)
         images[plot.name] = base64.b64encode(_render(plot.figure, "svg")).decode()
+    for picture in (section.picture for section in sections if section.picture):
+        (folder / "figures").mkdir(exist_ok=True)
+        png = io.BytesIO()
+        Image.fromarray(picture.pixels).save(png, "PNG")
+        write_bytes(folder / "figures" / f"{picture.name}.png", png.getvalue())
+        images[picture.name] = base64.b64encode(png.getvalue()).decode()
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,

@@ -15,6 +15,7 @@ from v2xgym.studies.curves import curve_sections
 from v2xgym.studies.evaluation import difference_table
 from v2xgym.studies.progress import Progress, silent
 from v2xgym.studies.validation.condition import CANDIDATE, case_name
+from v2xgym.studies.validation.map_section import map_sections
 from v2xgym.studies.validation.results import Validation
 from v2xgym.studies.validation.road import road_sections
 from v2xgym.studies.validation.worst import worst_episodes
@@ -49,6 +50,7 @@ def write_validation(
     sections = [
         *_requirements(validation),
         *_results(validation, candidate),
+        *map_sections(validation),
         *([_learning(validation, run)] if run else []),
         *curve_sections(cases),
         *road_sections(validation),

@@ -13,9 +13,11 @@ from v2xgym.studies.validation.results import Validation
 from v2xgym.studies.validation.road_log import RoadLog
 
 _ROAD_VEHICLES = 16
+_WIDEST_ROAD_METRES = 60
 
 
 def road_sections(validation: Validation) -> Iterator[Section]:
+    """The plot has only the x axis, so it is left out unless all traffic is on one road along x."""
     setup, seed = validation.final.setup, validation.final.seeds[0]
     rows = [row for name, log in validation.roads.items() for row in _road_rows(name, log)]
     if rows:
@@ -37,6 +39,8 @@ def _road_rows(name: str, seen: RoadLog) -> Rows:
     times = seen["time"].tolist()
     shown = (seen["presence"][:-1] == PRESENT) & (resources >= 0)
     if shown.any():
+        if np.ptp(positions[shown][:, 1]) > _WIDEST_ROAD_METRES:
+            return []
         spread = np.linalg.norm(positions - np.median(positions[shown], axis=0), axis=-1)
         shown &= np.where(shown, spread, np.inf).argsort().argsort() < _ROAD_VEHICLES
     return [

@@ -1,0 +1,84 @@
+"""The layer that is drawn once for an episode: ground, buildings, roads and coverage."""
+
+import numpy as np
+
+from v2xgym.envs.render import style
+from v2xgym.envs.render.canvas import Canvas
+from v2xgym.envs.render.scene import Floats, Layout
+from v2xgym.envs.render.view import View
+
+_THINNEST_ROAD = 1.3
+_NARROWEST_MARKED_LANE = 3
+_LANE_METRES, _MOST_LANES = 3.8, 16
+_STRAIGHT_METRES = 50
+_DASH_METRES = 4
+
+
+def draw_basemap(layout: Layout, view: View, colours: list[style.Colour], scale: int) -> Canvas:
+    """`colours` has one for each site."""
+    built = layout.setback > 0
+    canvas = Canvas(*view.size, scale, style.BUILDING if built else style.GROUND)
+    roads = view.project(layout.roads)
+    if built:
+        _draw_bands(canvas, roads, 2 * layout.setback * view.scale, style.GROUND, rounded=True)
+    for outline in map(view.project, layout.buildings):
+        canvas.polygons([outline], style.BUILDING)
+        canvas.lines([[*outline, outline[0]]], 0.35, style.WALL)
+    straight = np.linalg.norm(roads[:, 1] - roads[:, 0], axis=1) > _STRAIGHT_METRES * view.scale
+    widths = np.maximum(layout.road_widths * view.scale, _THINNEST_ROAD).round(1)
+    for width in np.unique(widths).tolist():
+        _draw_bands(canvas, roads[(widths == width) & ~straight], width, style.ROAD, rounded=True)
+        _draw_bands(canvas, roads[(widths == width) & straight], width, style.ROAD, rounded=False)
+    for road, metres in zip(roads[straight], layout.road_widths[straight].tolist(), strict=True):
+        _draw_lanes(canvas, road, metres, view.scale)
+    _draw_coverage(canvas, view.project(layout.sites), layout.site_radii * view.scale, colours)
+    return canvas
+
+
+def _draw_bands(
+    canvas: Canvas, segments: Floats, width: float, colour: style.Colour, rounded: bool
+) -> None:
+    """A trace has many segments on the same spot. Only one of those that look alike is drawn."""
+    near = (segments.max(axis=1) > -width) & (segments.min(axis=1) < canvas.width + width)
+    segments = segments[near.all(axis=1)]
+    cell = max(width / 5, 1 / canvas.pixels_per_point)
+    segments = segments[_distinct(segments.reshape(-1, 4) / cell)]
+    canvas.lines(segments, width, colour)
+    if rounded:
+        ends = segments.reshape(-1, 2)
+        canvas.discs(ends[_distinct(ends / cell)], width / 2, colour)
+
+
+def _distinct(rows: Floats) -> list[int]:
+    """The first of each group of rows that round to the same numbers."""
+    keys = np.zeros(len(rows), np.int64)
+    for column in rows.round().astype(np.int64).T:
+        keys = keys * 65_537 + column
+    return list(np.unique(keys, return_index=True)[1])
+
+
+def _draw_lanes(canvas: Canvas, road: Floats, width_metres: float, scale: float) -> None:
+    """Dashes between the lanes that fit on the road, if there is room to see them."""
+    lanes = min(round(width_metres / _LANE_METRES), _MOST_LANES)
+    if lanes < 2 or _LANE_METRES * scale < _NARROWEST_MARKED_LANE:
+        return
+    x, y = road[1] - road[0]
+    length = float(np.hypot(x, y))
+    dashes = min(int(length / scale / (2 * _DASH_METRES)), canvas.width)
+    marks = np.linspace(road[0], road[1], 4 * dashes, endpoint=False)[1::2].reshape(-1, 2, 2)
+    across = np.array([-y, x]) / length * width_metres * scale
+    for lane in range(1, lanes):
+        canvas.lines(marks + (lane / lanes - 0.5) * across, max(0.35, 0.15 * scale), style.PAPER)
+
+
+def _draw_coverage(
+    canvas: Canvas, sites: Floats, radii: Floats, colours: list[style.Colour]
+) -> None:
+    """Many networks, or many sites, are each drawn fainter, so that the map shows through."""
+    kinds = list(dict.fromkeys(colours))
+    for colour in kinds:
+        own = np.array([each == colour for each in colours]) & (radii > 0)
+        if own.any():
+            canvas.tint(sites[own], radii[own], colour, 0.09 / len(kinds) ** 0.7)
+            opacity = float(np.clip(2 / own.sum() ** 0.5, 0.25, 0.7))
+            canvas.rings(sites[own], radii[own], 0.7, colour, opacity)

@@ -1,0 +1,108 @@
+"""Antialiased shapes and text. They are drawn several times too large, and then reduced."""
+
+import copy
+import functools
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image, ImageDraw, ImageFont
+
+from v2xgym.envs.render.style import PAPER, TEXT, Colour
+
+_FAR_PIXELS = 1e5  # Pillow's integers overflow on shapes that reach much further
+_CROSS = np.array([[(-1, -1), (1, 1)], [(-1, 1), (1, -1)]])
+_TRIANGLE = np.array([(0, -1.15), (1, 0.7), (-1, 0.7)])
+
+
+class Canvas:
+    """Takes lengths in points, with y downwards. Each method draws many shapes at once."""
+
+    def __init__(self, width: int, height: int, render_scale: int, colour: Colour) -> None:
+        self._oversampling = 3 if render_scale == 1 else 2
+        self.pixels_per_point = pixels = render_scale * self._oversampling
+        self.width, self.height = width, height
+        self._image = Image.new("RGB", (width * pixels, height * pixels), colour)
+        self._draw = ImageDraw.Draw(self._image, "RGBA")
+
+    def copy(self) -> Self:
+        other = copy.copy(self)
+        other._image = self._image.copy()
+        other._draw = ImageDraw.Draw(other._image, "RGBA")
+        return other
+
+    def finish(self) -> Image.Image:
+        return self._image.reduce(self._oversampling)
+
+    def lines(self, paths: ArrayLike, width: float, colour: Colour, opacity: float = 1) -> None:
+        """`paths` is [lines, points, 2]."""
+        ink, pixels = (*colour, round(255 * opacity)), self._thickness(width)
+        for path in self._pixels(paths):
+            self._draw.line(path, ink, pixels)
+
+    def polygons(self, corners: ArrayLike, colour: Colour) -> None:
+        """`corners` is [polygons, corners, 2]."""
+        for polygon in self._pixels(corners):
+            self._draw.polygon(polygon, colour)
+
+    def rectangle(self, x: float, y: float, width: float, height: float, colour: Colour) -> None:
+        (box,) = self._pixels([[x, y, x + width, y + height]])
+        self._draw.rectangle(box, colour)
+
+    def discs(self, centres: ArrayLike, radii: ArrayLike, colour: Colour) -> None:
+        for box in self._boxes(centres, radii):
+            self._draw.ellipse(box, colour)
+
+    def rings(
+        self, centres: ArrayLike, radii: ArrayLike, width: float, colour: Colour, opacity: float = 1
+    ) -> None:
+        ink = (*colour, round(255 * opacity))
+        for box in self._boxes(centres, radii):
+            self._draw.ellipse(box, outline=ink, width=self._thickness(width))
+
+    def tint(self, centres: ArrayLike, radii: ArrayLike, colour: Colour, opacity: float) -> None:
+        """Colours the union of some discs, so that their overlaps are no darker."""
+        mask = Image.new("L", self._image.size)
+        draw = ImageDraw.Draw(mask)
+        for box in self._boxes(centres, radii):
+            draw.ellipse(box, round(255 * opacity))
+        self._image.paste(colour, mask=mask)
+
+    def crosses(self, centres: ArrayLike, radius: float, colour: Colour) -> None:
+        paths = (np.reshape(centres, (-1, 1, 1, 2)) + radius * _CROSS).reshape(-1, 2, 2)
+        self.lines(paths, radius * 0.55, colour)
+
+    def triangles(self, centres: ArrayLike, radius: float, colour: Colour) -> None:
+        for size, ink in ((radius + 1.4, PAPER), (radius, colour)):
+            self.polygons(np.reshape(centres, (-1, 1, 2)) + size * _TRIANGLE, ink)
+
+    def text(
+        self, x: float, y: float, words: str, size: float, colour: Colour = TEXT, anchor: str = "lm"
+    ) -> None:
+        """`anchor` is Pillow's. Words that would pass the right edge are made smaller."""
+        font = _font(round(size * self.pixels_per_point))
+        room = (self.width - x - 4) * self.pixels_per_point
+        if anchor[0] == "l" and (length := font.getlength(words)) > room > 0:
+            font = _font(max(1, int(size * self.pixels_per_point * room / length)))
+        place = x * self.pixels_per_point, y * self.pixels_per_point
+        self._draw.text(place, words, colour, font, anchor)
+
+    def _thickness(self, width: float) -> int:
+        return max(1, round(min(width * self.pixels_per_point, _FAR_PIXELS)))
+
+    def _boxes(self, centres: ArrayLike, radii: ArrayLike) -> list[Sequence[float]]:
+        middle = np.reshape(centres, (-1, 2))
+        reach = np.maximum(np.reshape(radii, (-1, 1)) - 0.5 / self.pixels_per_point, 0)
+        return self._pixels(np.hstack([middle - reach, middle + reach]))
+
+    def _pixels(self, shapes: ArrayLike) -> list[Sequence[float]]:
+        """For each shape, its coordinates as one flat list."""
+        pixels = np.clip(np.multiply(shapes, self.pixels_per_point), -_FAR_PIXELS, _FAR_PIXELS)
+        return pixels.reshape(len(pixels), -1).tolist() if pixels.size else []
+
+
+@functools.cache
+def _font(pixels: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    """Aileron, which is part of Pillow."""
+    return ImageFont.load_default(pixels)

@@ -1,0 +1,126 @@
+"""One episode's picture: a map or, for a scenario without positions, a tile for each reward."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+from PIL import Image
+
+from v2xgym.bridge.interface import Interface, Measurement
+from v2xgym.bridge.simulation import PRESENT
+from v2xgym.envs.render import style
+from v2xgym.envs.render.basemap import draw_basemap
+from v2xgym.envs.render.canvas import Canvas
+from v2xgym.envs.render.legend import Entry, Legend
+from v2xgym.envs.render.panel import Panel, format_length
+from v2xgym.envs.render.scene import Layout, Measured, Traffic
+from v2xgym.envs.render.traffic import TrafficLayer
+from v2xgym.envs.render.view import MARGIN, STRIP_WIDTH, View, choose_view, round_length
+
+_LARGEST_TILE, _LABELLED_TILE = 110, 44
+_REWARDS = {"Negative": style.LOST, "Zero": style.IDLE, "Positive": style.VEHICLE}
+
+
+class MapPicture:
+    """Made from the measurements of a reset. All that does not move is drawn only then."""
+
+    def __init__(
+        self,
+        title: str,
+        offered: Mapping[str, Measurement],
+        actions: int,
+        start: Measured,
+        scale: int,
+    ) -> None:
+        self._title, self._scale = title, scale
+        self._layout = Layout.read(start)
+        self._legend = Legend(offered, actions, self._layout)
+        self._most_vehicles = len(start["position"])
+        self._from_trace = "trace_time" in offered
+        self._in_view = Traffic.read(start).positions
+        self._set_view()
+
+    def _set_view(self) -> None:
+        layout, legend, scale = self._layout, self._legend, self._scale
+        self.view = view = choose_view(layout, self._in_view, self._from_trace)
+        self._basemap = draw_basemap(layout, view, legend.site_colours(), scale)
+        self._layer = TrafficLayer(layout, view, legend, self._most_vehicles)
+        self._panel = Panel(self._title, legend.entries(), view, scale)
+        page = Canvas(style.WIDTH, style.HEIGHT, scale, style.PAPER)
+        if view.strips > 1:
+            _draw_axes(page, view)
+        self._page = page.finish()
+
+    def draw(self, measured: Measured) -> Image.Image:
+        traffic, scale = Traffic.read(measured), self._scale
+        if not len(self._layout.roads) and not self.view.shows(traffic.positions).all():
+            # Nothing told us where the vehicles would go, so the view widens when one leaves it.
+            self._in_view = np.concatenate([self._in_view, traffic.positions])
+            self._set_view()
+        canvas = self._basemap.copy()
+        self._layer.draw(canvas, traffic)
+        band, page = canvas.finish(), self._page.copy()
+        if self.view.strips == 1:
+            page.paste(band)
+        else:
+            width = STRIP_WIDTH * scale
+            for strip in range(self.view.strips):
+                part = band.crop((strip * width, 0, (strip + 1) * width, band.height))
+                page.paste(part, (MARGIN * scale, self.view.strip_top(strip) * scale))
+        if (entries := self._legend.entries()) != self._panel.entries:
+            self._panel = Panel(self._title, entries, self.view, scale)
+        count = _counted(len(traffic.positions), self._legend.vehicle_name)
+        if outside := np.count_nonzero(~self.view.shows(traffic.positions)):
+            count += f", {outside:,} off the map"
+        page.paste(self._panel.draw(measured, count), (style.MAP_WIDTH * scale, 0))
+        return page
+
+
+class TilePicture:
+    def __init__(self, title: str, interface: Interface, scale: int) -> None:
+        self._agent_name, self._scale = interface.agent_name, scale
+        entries = [Entry("heading", "Last reward")]
+        entries += [Entry("area", name, (colour,)) for name, colour in reversed(_REWARDS.items())]
+        self._panel = Panel(title, [*entries, Entry("area", "Absent", (style.RULE,))], None, scale)
+
+    def draw(self, measured: Measured) -> Image.Image:
+        rewards, present = np.nan_to_num(measured["reward"]), measured["presence"] == PRESENT
+        room = np.array([style.MAP_WIDTH, style.HEIGHT]) - 2 * MARGIN
+        columns = min(len(rewards), math.ceil(math.sqrt(len(rewards) * room[0] / room[1])))
+        grid = np.array([columns, math.ceil(len(rewards) / columns)])
+        side = min(float((room / grid).min()), _LARGEST_TILE)
+        cells = np.stack(np.divmod(np.arange(len(rewards)), columns)[::-1], axis=1)
+        centres = MARGIN + room / 2 + (cells - (grid - 1) / 2) * side
+        corners = centres[:, None] + 0.45 * side * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+        canvas = Canvas(style.WIDTH, style.HEIGHT, self._scale, style.GROUND)
+        canvas.polygons(corners[~present], style.RULE)
+        for sign, colour in enumerate(_REWARDS.values(), -1):
+            canvas.polygons(corners[present & (np.sign(rewards) == sign)], colour)
+        if side >= _LABELLED_TILE:
+            for agent in np.flatnonzero(present).tolist():
+                x, y = centres[agent]
+                name, reward = f"{self._agent_name} {agent}", f"{rewards[agent]:.3g}"
+                canvas.text(x, y - 0.24 * side, name, 0.15 * side, style.PAPER, "mm")
+                canvas.text(x, y + 0.08 * side, reward, 0.24 * side, style.PAPER, "mm")
+        page, count = canvas.finish(), _counted(int(present.sum()), self._agent_name)
+        page.paste(self._panel.draw(measured, count), (style.MAP_WIDTH * self._scale, 0))
+        return page
+
+
+def _counted(count: int, name: str) -> str:
+    return f"{count:,} {name}{'' if count == 1 else 's'}"
+
+
+def _draw_axes(page: Canvas, view: View) -> None:
+    """Below each strip, the user's x or, on a turned map, the distance along the strips."""
+    span = STRIP_WIDTH / view.scale
+    first = 0 if view.angle else float(view.centre[0]) - span * view.strips / 2
+    step = round_length(span / 3.5)
+    for strip in range(view.strips):
+        start, top = first + strip * span, view.strip_top(strip) + view.size[1]
+        ticks = range(math.ceil(start / step - 1e-6), math.floor((start + span) / step + 1e-6) + 1)
+        for tick in ticks:
+            x = MARGIN + (tick * step - start) * view.scale
+            side = "l" if x < 2 * MARGIN else "r" if x > STRIP_WIDTH else "m"
+            page.lines([[(x, top), (x, top + 2.5)]], 0.6, style.MUTED)
+            page.text(x, top + 8, format_length(tick * step), 8.5, style.MUTED, f"{side}m")

@@ -1,0 +1,122 @@
+"""Chooses the ground that the map shows, and its scale, which is the same for both axes."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from v2xgym.envs.render.scene import Floats, Layout
+from v2xgym.envs.render.style import HEIGHT, MAP_WIDTH
+
+MARGIN = 12
+AXIS_HEIGHT = 17
+"""Below each strip."""
+STRIP_WIDTH = MAP_WIDTH - 2 * MARGIN
+
+_SMALLEST_METRES = 40
+_SLENDER = 8  # a road this many times longer than it is wide may be folded
+_LONG_METRES = 4000  # a longer road gets twice as many strips
+_STRIPS = 5
+_HIGHEST_FOLDED_SCALE = 2.4
+_ROOM_FOR_LINKS = 1.7  # a strip is at least this many times as high as its road
+_WORTHWHILE_GAIN = 1.5  # in scale, for turning or folding the map
+_FEWEST_IN_A_ROW = 8  # fewer vehicles may line up by chance
+_TRAVEL_METRES = 500
+
+
+@dataclass(frozen=True)
+class View:
+    """A rectangle of ground. It is drawn as one band, which is then cut into strips."""
+
+    angle: float
+    """Of the map's x axis, anticlockwise from the user's."""
+    centre: Floats
+    """In metres along the map's axes."""
+    scale: float
+    """Points for each metre."""
+    strips: int
+    slender: bool
+    """Whether it shows one straight road."""
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Of the band."""
+        if self.strips == 1:
+            return MAP_WIDTH, HEIGHT
+        return STRIP_WIDTH * self.strips, _strip_height(self.strips)
+
+    def project(self, places: Floats) -> Floats:
+        """From the user's metres to points in the band."""
+        offsets = (_turned(places, self.angle) - self.centre) * (self.scale, -self.scale)
+        return np.asarray(offsets + np.divide(self.size, 2))
+
+    def shows(self, places: Floats) -> NDArray[np.bool_]:
+        points = self.project(places)
+        return np.asarray(((points > -1) & (points < np.add(self.size, 1))).all(axis=-1))
+
+    def strip_top(self, strip: int) -> int:
+        return MARGIN + strip * (self.size[1] + AXIS_HEIGHT)
+
+
+def choose_view(layout: Layout, vehicles: Floats, from_trace: bool) -> View:
+    """Shows the roads and sites; of a trace, only those near the vehicles.
+
+    Without roads it shows the vehicles and sites, with room for the vehicles to move.
+    """
+    roads = layout.roads.reshape(-1, 2)
+    places = np.concatenate([roads, layout.sites])
+    if from_trace and len(vehicles):
+        low, high = vehicles.min(axis=0) - _TRAVEL_METRES, vehicles.max(axis=0) + _TRAVEL_METRES
+        places = places[((places >= low) & (places <= high)).all(axis=1)]
+    places = np.concatenate([places, vehicles])
+    if not len(places):
+        places = np.zeros((1, 2))
+    road_width = float(layout.road_widths.max(initial=0))
+    slack = 1 if len(roads) else 1.25
+    upright, turned = (_fit(places, angle, road_width, slack) for angle in (0, _main_axis(places)))
+    aligned = len(roads) or len(places) >= _FEWEST_IN_A_ROW
+    return turned if aligned and turned.scale > _WORTHWHILE_GAIN * upright.scale else upright
+
+
+def round_length(at_most: float) -> float:
+    """The largest of 1, 2, 5, 10, 20 and so on that fits."""
+    power = 10.0 ** math.floor(math.log10(at_most))
+    return max((n * power for n in (2, 5) if n * power <= at_most), default=power)
+
+
+def _fit(places: Floats, angle: float, road_width: float, slack: float) -> View:
+    turned = _turned(places, angle)
+    low, high = turned.min(axis=0), turned.max(axis=0)
+    length = max(slack * float(high[0] - low[0]), _SMALLEST_METRES)
+    breadth = max(slack * float(high[1] - low[1]), road_width, 1)
+    slender = length >= _SLENDER * breadth
+    scales = {1: min(STRIP_WIDTH / length, (HEIGHT - 2 * MARGIN) / breadth)}
+    if slender:
+        for strips in range(2, 1 + _STRIPS * (1 + (length > _LONG_METRES))):
+            across = _strip_height(strips) / (_ROOM_FOR_LINKS * breadth)
+            scale = min(strips * STRIP_WIDTH / length, across, _HIGHEST_FOLDED_SCALE)
+            # The last strip must hold some of the road.
+            if (
+                scale >= _WORTHWHILE_GAIN * scales[1]
+                and length * scale > (strips - 1) * STRIP_WIDTH
+            ):
+                scales[strips] = scale
+    strips = max(scales, key=scales.__getitem__)
+    return View(angle, (low + high) / 2, scales[strips], strips, slender)
+
+
+def _strip_height(strips: int) -> int:
+    return (HEIGHT - MARGIN) // strips - AXIS_HEIGHT
+
+
+def _main_axis(places: Floats) -> float:
+    """The direction in which the places spread most."""
+    x, y = (places - places.mean(axis=0)).T
+    return math.atan2(2 * np.sum(x * y), np.sum(x * x - y * y)) / 2
+
+
+def _turned(places: Floats, angle: float) -> Floats:
+    x, y = np.moveaxis(places, -1, 0)
+    cos, sin = math.cos(angle), math.sin(angle)
+    return np.stack([x * cos + y * sin, y * cos - x * sin], axis=-1)
