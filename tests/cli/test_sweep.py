@@ -118,6 +118,20 @@ def test_paths_follow_the_file_and_a_changed_trace_runs_again(v2xgym, trace):
     assert v2xgym("sweep study/s.toml --json")["ran"] == 1
 
 
+def test_a_sweep_takes_a_traces_options_and_its_sites(v2xgym):
+    rows = [
+        f"{t},g{v},{9.1 + 1e-4 * t + 3e-4 * v:.6f},48.654321" for t in range(30) for v in (0, 1)
+    ]
+    Path("gps.csv").write_text("\n".join(["time,id,x,y", *rows]))
+    Path("sites.csv").write_text("lon,lat\n9.101,48.6544")
+    settings = 'trace = "gps.csv"\ntrace_geo = true\nsites = "sites.csv"\nduration_s = 2'
+    text = f'scenario = "offloading"\npolicies = ["edge"]\nseeds = 1\n[settings]\n{settings}'
+    Path("s.toml").write_text(text)
+    assert [v2xgym("sweep s.toml --json")["ran"] for _ in range(2)] == [1, 0]
+    Path("sites.csv").write_text("lon,lat\n9.102,48.6544")
+    assert v2xgym("sweep s.toml --json")["ran"] == 1
+
+
 def test_a_path_may_start_at_the_home_folder(v2xgym, trace, monkeypatch):
     monkeypatch.setenv("HOME", str(Path.cwd()))
     v2xgym(f"train sidelink --set trace=~/parked.xml {TINY} --out run")

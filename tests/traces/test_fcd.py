@@ -39,6 +39,7 @@ XML2CSV = """timestep_time;person_id;person_x;person_y;vehicle_id;vehicle_x;vehi
 3620.00;;;;10.0;-400.25;5800000.03
 3620.00;;;;2.0;7.00;8.00
 """
+SUMO_HEADER = '<!-- <fcd-output value="f.xml"/> -->'
 ROWS = [[0, 3620, 7, 8], [1, 3610, -500.25, 5800000.01], [1, 3620, -400.25, 5800000.03]]
 
 
@@ -80,6 +81,7 @@ SAME = {
     "csv.txt": CSV,
     "packed.csv.gz": gzip.compress(CSV.encode()),
     "excel.csv": ("sep=,\n" + CSV.replace(";", ",") + ",,,,,\n\n").encode("utf-8-sig"),
+    "unicode.csv": CSV.encode("utf-16"),
     "tabs.tsv": CSV.replace(";", "\t").replace("\n", "\r\n"),
     "comments.csv": CSV + "# checked; twice\n# padded;;;;;\n",
     "spaced.csv": CSV.replace(";", " ; "),
@@ -111,7 +113,7 @@ recordings = st.dictionaries(st.integers(0, 400).map(lambda n: n / 4), snapshots
 def test_positions_match_the_steps_in_any_order(load, write, steps, block):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(fcd_xml, "BLOCK", block)
-        trace = load(write(steps.items()), "trace.csv", geo=False)
+        trace = load(SUMO_HEADER * (write is as_xml) + write(steps.items()), "trace.csv", geo=False)
     assert set(trace.vehicle_ids) == set().union(*steps.values())
     assert trace.samples[:, :2].tolist() == sorted(trace.samples[:, :2].tolist())
     times = sorted(steps)
@@ -120,6 +122,8 @@ def test_positions_match_the_steps_in_any_order(load, write, steps, block):
             here, there = steps[t].get(v), steps.get(later, {}).get(v)
             if trace.start == trace.end:  # a snapshot, which stands for ever
                 here = there = steps[trace.start][v]
+            if write is as_csv and not (here and there):
+                continue  # an absence, or a lower rate
             assert trace.position(v, t) == here
             between = here and there and pytest.approx(np.average([here, there], 0, [3, 1]))
             assert trace.position(v, (3 * t + later) / 4) == between
@@ -216,9 +220,51 @@ def test_faults_are_named_with_their_line(refusal, text, message):
     assert refusal(text).startswith(message)
 
 
-def test_vehicles_without_common_steps_are_refused(refusal):
-    text = as_csv([(t, {t % 2: (1000 + t, 0)}) for t in range(1100)])
-    assert "sampled at different times" in refusal(text, "logs.csv")
+def reporting(write, **times):
+    """Vehicles that drive at 10 m/s and report at their own times."""
+    steps = {}
+    for name, own in times.items():
+        for t in np.round(own, 3).tolist():
+            steps.setdefault(t, {})[name] = (10 * t, 8)
+    return write(sorted(steps.items()))
+
+
+@pytest.mark.parametrize("write", [as_xml, as_csv])
+@pytest.mark.parametrize(
+    "slow",
+    [
+        np.arange(11),
+        np.arange(11) + 0.03,
+        np.arange(0, 10, 0.1) + 0.05,
+        [0, 1.04, 1.97, 3.3, 4, 6, 7.1],
+        [*np.arange(0, 1, 0.1), 1, 2, 3],
+    ],
+    ids=["slower", "offset", "interleaved", "uneven", "changing"],
+)
+def test_vehicles_may_report_at_their_own_rates(load, write, slow):
+    trace = load(reporting(write, fast=np.arange(0, 10, 0.1), slow=slow), "rates.csv")
+    assert trace.position("slow", 1.5) == pytest.approx((15, 8))
+    assert not np.isnan(trace.samples).any()
+
+
+def test_absences_stay_gaps_among_mixed_rates(load):
+    fast = np.arange(0, 20, 0.1)
+    times = {"fast": fast, "away": np.delete(fast, 15), "slow": [0, 1, 2, 3, 9, 10, 11]}
+    trace = load(reporting(as_csv, **times, brief=[4, 5], twice=[4, 12]), "rates.csv")
+    assert trace.position("brief", 4.5) == (45, 8)
+    for name, t in [("away", 1.5), ("slow", 6), ("twice", 8)]:
+        assert trace.position(name, t) is None
+
+
+def test_what_sumo_omits_is_always_a_gap(load):
+    text = SUMO_HEADER + reporting(as_xml, fast=range(9), blinking=range(0, 9, 2))
+    assert load(text).position("blinking", 3) is None
+
+
+def test_a_slow_car_is_no_person(load):
+    steps = [(t, {"a": (1000 + t, 0), "b": (10 * t, 4)}) for t in range(9)]
+    text = as_csv(steps).replace("time,id,x,y", "timestep_time,vehicle_id,vehicle_x,vehicle_y")
+    assert load(text, "jam.csv").vehicle_ids == ["a", "b"]
 
 
 def test_parquet(load, refusal):

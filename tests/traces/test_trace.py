@@ -46,6 +46,11 @@ def test_position_follows_the_rows(vehicle, t, expected):
     assert TRACE.position(vehicle, t) == expected
 
 
+def test_a_snapshot_stands_for_ever(load):
+    trace = load("$node_(0) set X_ 5\n$node_(0) set Y_ 7\n", "parked.tcl")
+    assert [trace.position("0", t) for t in (0, 100, NAN)] == [(5, 7), (5, 7), None]
+
+
 def test_span_covers_every_vehicle():
     assert (TRACE.start, TRACE.end) == (1, 9)
 

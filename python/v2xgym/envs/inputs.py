@@ -10,7 +10,7 @@ import numpy as np
 
 from v2xgym.bridge.interface import Setting, Value
 from v2xgym.bridge.settings import check_settings
-from v2xgym.bridge.simulation import Request
+from v2xgym.bridge.simulation import TRACE_BUILDINGS, Request
 from v2xgym.errors import SettingError, TraceError
 from v2xgym.paths import user_path
 from v2xgym.selection.judgements import load_judgements
@@ -23,8 +23,6 @@ from v2xgym.traces.placing import require_near
 from v2xgym.traces.sites import load_sites
 
 NO_BUILDINGS = "none"
-TRACE_BUILDINGS = "trace_buildings"
-"""The table of a trace's own buildings, which a scenario without `buildings` ignores."""
 
 TRACE_OPTIONS = (
     Setting("trace_geo", "flag", "", "Whether the trace is in degrees", False, 0, 0, []),

@@ -62,6 +62,22 @@ class Setup:
         return int(self.interface.settings["episode_steps"])
 
     @property
+    def preset(self) -> str:
+        """Empty if the scenario has none."""
+        return str(self.interface.settings.get("preset", ""))
+
+    @property
+    def places(self) -> int:
+        """The most vehicles that are simulated at once; 0 if the scenario does not say."""
+        shapes = (m.shape for m in self.interface.measurements if m.name == "vehicle_id")
+        return next(shapes, [0])[0]
+
+    @property
+    def has_fixed_places(self) -> bool:
+        """Whether the user gave their number, which a crop then does not lower."""
+        return not self._given.keys().isdisjoint(("vehicles", "links"))
+
+    @property
     def seconds_at_full(self) -> float:
         """Roughly what an episode would take one core; 0 if the scenario does not say."""
         cost = self.interface.cost

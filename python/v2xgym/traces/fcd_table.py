@@ -10,11 +10,13 @@ from v2xgym.extras import import_extra
 from v2xgym.traces.fields import FaultError, parse_time
 from v2xgym.traces.recording import Recording
 from v2xgym.traces.source import read_lines
+from v2xgym.traces.walkers import ADVICE
 
 _NEEDED = ("time", "id", "x", "y")
 _COLUMN = re.compile(
-    r"(?:timestep[_ ])?(?:(vehicle|person|container)[_ ])?(time|id|x|y|speed|lane)"
+    r"(?:timestep[_ ])?(?:(vehicle|person|container)[_ ])?(time|id|x|y|speed|lane|edge|type)"
 )
+_NO_VEHICLES = ("DEFAULT_PEDTYPE", "DEFAULT_CONTAINERTYPE")
 _HEADER_WITHIN = 20
 _NO_HEADER = (
     "expected a header with the columns time, id, x and y, "
@@ -87,28 +89,41 @@ def _find_columns(header: Sequence[str]) -> tuple[str, dict[str, int]] | None:
 
 def _read_rows(header: Sequence[str], rows: Iterable[tuple[int, Sequence[Any]]]) -> Recording:
     # SUMO puts vehicles, persons and containers in the same columns, named after whichever came
-    # first. Only a vehicle has a lane, but none has in a mesoscopic run: so keep both kinds.
+    # first. Only a vehicle has a lane in place of an edge, but none has in a mesoscopic run: so
+    # keep both kinds.
     element, columns = _find_columns(header) or ("", {})
     time, name, x, y = (columns[key] for key in _NEEDED)
     speed, lane = columns.get("speed"), columns.get("lane")
+    kind = columns.get("type")
+    # Columns that are named after persons too, as by xml2csv, keep the two apart.
+    shared = sum(cell.lower().endswith("id") for cell in header) == 1
+    from_sumo = shared and header[time].lower().startswith("timestep")
+    edge = columns.get("edge") if from_sumo and lane is None else None
     on_lanes, others = Recording(), Recording()
     now = None
+    last: dict[str, int] = {}
     for line, row in rows:
         vehicle = "" if row[name] is None else str(row[name]).strip()
         if not vehicle and not row[time] and row[time] != 0 and not row[x]:
             continue
         if row[time] != now or now is None:
             now = row[time]
+            others.listed_last |= last
             for recording in (on_lanes, others):
                 recording.begin_step(parse_time(now, line), line)
-        if vehicle:
-            recording = on_lanes if lane is not None and row[lane] else others
+        if kind is not None and str(row[kind]).strip().startswith(_NO_VEHICLES):
+            element = "vehicle"  # the columns may be named after this person
+        elif vehicle:
+            on_lane = (lane is not None and row[lane]) or (edge is not None and not row[edge])
+            recording = on_lanes if on_lane else others
             recording.add(vehicle, row[x], row[y], None if speed is None else row[speed], line)
+            if from_sumo and recording is others:
+                last = {vehicle: line}
+                if kind is not None:
+                    others.types[vehicle] = row[kind]
         elif row[x] or row[y]:
             raise FaultError("a position has no id", line)
+    others.listed_last |= last
     if others.xs and not on_lanes.xs and element != "vehicle":
-        raise FaultError(
-            f"without lanes its vehicles cannot be told from its {element}s; "
-            "write XML, or run SUMO with --person-device.fcd.probability 0"
-        )
+        raise FaultError(f"without lanes its vehicles cannot be told from its {element}s; {ADVICE}")
     return on_lanes if on_lanes.xs else others

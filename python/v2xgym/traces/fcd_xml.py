@@ -111,5 +111,6 @@ class _Reader(GuardedParser):
         """SUMO lists the options of its run in a comment at the top."""
         if not self._open and "<fcd-output value=" in text:
             options = _HEADER_OPTION.findall(text)
+            self.recording.lists_all = True
             self.recording.geo = "fcd-output.geo" in options
             self.recording.skips_empty = "fcd-output.skip-empty" in options

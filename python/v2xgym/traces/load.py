@@ -2,27 +2,24 @@
 
 import dataclasses
 import os
-import tempfile
 from pathlib import Path
 from typing import Literal
 
-from v2xgym.errors import SettingError, TraceError
+from v2xgym.errors import SettingError
 from v2xgym.paths import user_path
-from v2xgym.traces.buildings import find_buildings
 from v2xgym.traces.fcd_table import read_fcd_csv, read_fcd_parquet
 from v2xgym.traces.fcd_xml import read_fcd_xml
 from v2xgym.traces.fields import FaultError, blamed_on
 from v2xgym.traces.geo import in_degrees, project
-from v2xgym.traces.location import read_location
 from v2xgym.traces.ns2 import Node, read_ns2
 from v2xgym.traces.ns2_export import as_recording, is_sumo_export
 from v2xgym.traces.ns2_motion import follow
-from v2xgym.traces.placing import require_near
 from v2xgym.traces.recording import Recording
+from v2xgym.traces.simulated import simulate
 from v2xgym.traces.source import open_bytes
-from v2xgym.traces.sumo_files import ADDITIONAL, NET, is_configuration, listed_files, read_options
-from v2xgym.traces.sumocfg import run_sumo
+from v2xgym.traces.sumo_files import is_configuration
 from v2xgym.traces.trace import Trace
+from v2xgym.traces.walkers import refuse_walkers
 
 _SUMO_TIMEOUT_S = 600.0
 
@@ -51,28 +48,12 @@ def load_trace(
     file = user_path(path)
     with blamed_on(file):
         trace = (
-            _simulate(file, sumo_timeout_s) if is_configuration(file) else _load(file, geo, setdest)
+            simulate(file, sumo_timeout_s) if is_configuration(file) else _load(file, geo, setdest)
         )
     timeout_s = None if sumo_timeout_s == _SUMO_TIMEOUT_S else sumo_timeout_s
     options = {"geo": geo, "setdest": setdest, "sumo_timeout_s": timeout_s}
     given = {name: value for name, value in options.items() if value is not None}
     return dataclasses.replace(trace, options=given)
-
-
-def _simulate(config: Path, timeout_s: float) -> Trace:
-    options = read_options(config)
-    with tempfile.TemporaryDirectory(prefix="v2xgym-") as folder:
-        moved = _load(run_sumo(config, Path(folder), timeout_s), False, None)
-    location = next(map(read_location, listed_files(config, options, NET)), None)
-    trace = dataclasses.replace(moved, path=config, location=location)
-    try:
-        buildings = find_buildings(listed_files(config, options, ADDITIONAL), trace)
-        if buildings is not None:
-            with blamed_on(config):
-                require_near(buildings[:, 1:], trace, "buildings")
-    except TraceError as error:  # the traffic is still of use with other buildings, or with none
-        return dataclasses.replace(trace, buildings_fault=str(error))
-    return dataclasses.replace(trace, buildings=buildings)
 
 
 def _load(file: Path, geo: bool | None, setdest: str | None) -> Trace:
@@ -89,7 +70,9 @@ def _load(file: Path, geo: bool | None, setdest: str | None) -> Trace:
     names, samples = content.arrange()
     if geo is None:
         geo = in_degrees(samples, content)
-    return Trace(file, names, samples, project(samples) if geo else None)
+    origin = project(samples) if geo else None
+    refuse_walkers(names, samples, content)
+    return Trace(file, names, samples, origin)
 
 
 def _read(file: Path) -> Recording | dict[str, Node]:

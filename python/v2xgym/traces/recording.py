@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from v2xgym.traces.fields import FaultError, Floats, natural_order, parse_number
+from v2xgym.traces.gaps import find_gaps
 
 
 class Recording:
@@ -19,6 +20,9 @@ class Recording:
         geo: Whether the file says that it is in degrees; None if it does not say.
         skips_empty: Whether the file says that it leaves out steps without traffic.
         driving: Whether the file states a speed above 1 m/s.
+        lists_all: Whether the file says that SUMO wrote it, so that each step lists all present.
+        listed_last: If persons may be among the vehicles, the ids that end a step, with a line.
+        types: In that case each id's type, if the file gives types.
     """
 
     def __init__(self) -> None:
@@ -27,6 +31,9 @@ class Recording:
         self.geo: bool | None = None
         self.skips_empty = False
         self.driving = False
+        self.lists_all = False
+        self.listed_last: dict[str, int] = {}
+        self.types: dict[str, str] = {}
         self._times, self._starts, self._lines = array("d"), array("q"), array("q")
 
     def begin_step(self, time: float, line: int) -> None:
@@ -61,7 +68,7 @@ class Recording:
         self.ys.frombytes(ys.tobytes())
 
     def arrange(self) -> tuple[list[str], Floats]:
-        """The ids and samples of a `Trace`. A vehicle is absent across a step that omits it."""
+        """The ids and samples of a `Trace`."""
         if not self.xs:
             raise FaultError("it holds no vehicle positions")
         names = natural_order(self.indices)
@@ -72,9 +79,7 @@ class Recording:
         vehicles, ticks = vehicles[order], ticks[order]
         strides = np.where(vehicles[1:] == vehicles[:-1], np.diff(ticks), -1)
         self._check_repeats(order, strides, names, vehicles)
-        gaps = np.flatnonzero(strides > 1)
-        if len(gaps) > max(1000, 10 * int(np.count_nonzero(strides == 1))):
-            raise FaultError("its vehicles are sampled at different times; give them common steps")
+        gaps = np.flatnonzero(strides > 1) if self.lists_all else find_gaps(vehicles, ticks, clock)
 
         # Each record gives one row, none if it repeats the one before, and two if a gap follows.
         copies = np.ones(len(order), np.int8)

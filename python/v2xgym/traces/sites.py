@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 
 import numpy as np
@@ -17,14 +17,14 @@ from v2xgym.traces.source import open_bytes, read_lines
 from v2xgym.traces.trace import Trace
 
 MAX_SITES = 1000
-MAX_BYTES = 16 * 2**20
+MAX_BYTES = 4 * 2**20
 
 _HEADER_WITHIN = 20
 _COLUMN = re.compile(
     r"[#\s]*(?:(?P<x>x)|(?P<y>y)|(?P<lon>lon|long|lng|longitude)|(?P<lat>lat|latitude)"
     r"|(?P<network>network))(?:[\s_(\[]+(?:m|metres|meters|deg|degrees|°)[)\]]?)?\s*"
 )
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([,.])\d{3}")
 _GROUPED = re.compile(
     r"[+-]?\d{1,3}(?P<group>[,. '])\d{3}(?:(?P=group)\d{3})*(?!(?P=group))[.,]\d+"
 )
@@ -54,13 +54,12 @@ def _read(path: Path) -> tuple[str, list[_Row]]:
         if len(stream.read(MAX_BYTES + 1)) > MAX_BYTES:
             raise FaultError(f"it is over {MAX_BYTES >> 20} MiB, which is the limit")
         stream.seek(0)
-        lines = read_lines(stream)
-        for first, line in enumerate(islice(lines, _HEADER_WITHIN), 1):
-            for delimiter in ";,\t| ":
-                header = _cells(line, delimiter, first)
-                if columns := _find_columns(header, first):
-                    rest = _csv(list(lines), delimiter, first)
-                    return delimiter, _sites(rest, header, columns)
+        lines = list(read_lines(stream))
+    for delimiters in (";,\t|", " "):  # a title may have the words x and y in it
+        for (first, line), delimiter in product(enumerate(lines[:_HEADER_WITHIN], 1), delimiters):
+            header = _cells(line.removeprefix("# "), delimiter, first)
+            if columns := _find_columns(header, first):
+                return delimiter, _sites(_csv(lines[first:], delimiter, first), header, columns)
     raise FaultError("expected a header with the columns x and y in metres, or lon and lat", 1)
 
 
@@ -99,7 +98,7 @@ def _sites(
     sites: list[_Row] = []
     for line, row in rows:
         cells = {name: "".join(row[i : i + 1]).strip() for name, i in columns.items()}
-        # A site may be named #1, so a line that has a position is a comment only if it starts so.
+        # A site may be named #1, so a line with a position in its later cells is no comment.
         placed = 0 not in columns.values() and any(map(re.compile(r"-?\d").match, cells.values()))
         if row == header or (row[0].startswith("#") and row[0] != "#N/A" and not placed):
             continue
@@ -126,8 +125,8 @@ def _points(
     geo = {"lon", "lat"} <= columns and (located or not {"x", "y"} <= columns)
     names = ("lon", "lat") if geo else ("x", "y")
     texts = [cells[name] for _, cells in rows for name in names]
-    commas = geo or delimiter == ";" or any(_shows_decimal_comma(text) for text in texts)
-    points = np.array([[_number(c[n], n, line, commas) for n in names] for line, c in rows])
+    marks = ".," if geo else _decimal_marks(texts, delimiter)
+    points = np.array([[_number(c[n], n, line, marks) for n in names] for line, c in rows])
     if geo:
         for (line, _), point in zip(rows, points, strict=True):
             if not on_the_globe(point[None]):
@@ -141,18 +140,20 @@ def _points(
     return points
 
 
-def _shows_decimal_comma(text: str) -> bool:
-    return "," in text and "." not in text and not _THOUSANDS.fullmatch(text)
+def _decimal_marks(texts: Sequence[str], delimiter: str) -> str:
+    """Those that the file uses, going by the numbers that can be read in only one way."""
+    plain = (re.sub(r"[^.,]", "", text) for text in texts if not _THOUSANDS.fullmatch(text))
+    return "".join({marks[-1:] for marks in plain}) or (".," if delimiter == ";" else ".")
 
 
-def _number(text: str, name: str, line: int, decimal_commas: bool) -> float:
+def _number(text: str, name: str, line: int, decimal_marks: str) -> float:
     text = " ".join(text.replace("\N{MINUS SIGN}", "-").removesuffix("°").split())
     if grouped := _GROUPED.fullmatch(text):
         text = text.replace(grouped["group"], "")
-    elif _THOUSANDS.fullmatch(text) and not decimal_commas:
+    elif (doubtful := _THOUSANDS.fullmatch(text)) and doubtful[1] not in decimal_marks:
         raise FaultError(
-            f"{name} is {text!r}, whose comma may mark decimals or thousands; "
-            "write a decimal point and no thousands separator",
+            f"{name} is {text!r}, whose {doubtful[1]!r} may mark decimals or thousands; "
+            "write one decimal mark throughout, and no thousands separator",
             line,
         )
     pointed = text.count(",") == 1 and re.fullmatch(r"[+-]?\d*,\d+(?:[eE][+-]?\d+)?", text)

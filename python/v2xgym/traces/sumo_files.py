@@ -13,6 +13,7 @@ from v2xgym.traces.xml_elements import read_elements
 
 NET = ("net-file", "net", "n")
 ADDITIONAL = ("additional-files", "additional", "a")
+ROUTES = ("route-files", "routes", "r")
 SMALL_BYTES = 2**20
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")

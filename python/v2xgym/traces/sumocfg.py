@@ -1,47 +1,110 @@
-"""Running SUMO on a configuration, for its floating car data."""
+"""Running SUMO on a configuration, so that it records every vehicle in every step."""
 
 import importlib.util
 import os
+import re
 import shutil
+import time
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from xml.sax.saxutils import quoteattr
 
 from v2xgym.process import ChildProcess
-from v2xgym.traces.fields import FaultError
+from v2xgym.traces.fields import FaultError, parse_time
+from v2xgym.traces.sumo_files import ADDITIONAL, ROUTES, listed_files, read_options
+from v2xgym.traces.xml_elements import read_elements
 
-_NAME = "v2xgym-trace"
+_FCD, _TRIPS, _LOG = "v2xgym-trace.xml", "v2xgym-trips.xml", "v2xgym-warnings.txt"
+_NOT_TRAFFIC = re.compile(
+    r"(person-)?(device\.fcd\.|fcd-output)|tripinfo-output|output[.-]|save-(config|templ|schema)"
+    r"|remote-port|num-clients|no-warnings|aggregate-warnings|human-readable-time|language"
+)
+_TELEPORT = re.compile(
+    r"(?:Vehicle '(.+?)' ends teleporting|Teleporting vehicle '(.+?)';).* time=(-?[\d.]*\d)"
+)
 
 
-def run_sumo(config: Path, folder: Path, timeout_s: float) -> Path:
-    """Simulate `config`, with every output in `folder`. Returns the FCD file."""
-    program, environment = _find_sumo()
-    options = {
-        "configuration-file": str(config.absolute()),
-        # SUMO puts the prefix between each output's folder and its name. Climbing to the root from
-        # there also catches the outputs that the configuration and its detectors ask for.
-        "output-prefix": "../" * 64 + f"{str(folder.resolve()).lstrip('/')}/",
-        "fcd-output": f"{_NAME}.xml",
-        "fcd-output.geo": "false",
-        "fcd-output.attributes": "x,y,lane",
-        "precision": "4",
-        "remote-port": "0",
-        "no-step-log": "true",
-    }
-    command = [program, *(f"--{key}={value}" for key, value in options.items())]
-    process = ChildProcess(command, environment, folder)
-    try:
-        if not (status := process.exit_status(timeout_s)):
-            raise FaultError(
-                f"SUMO did not finish in {timeout_s:g} s; set an <end> time, "
-                "or raise trace_sumo_timeout_s (in load_trace: sumo_timeout_s)"
-            )
-        output = next(folder.glob(f"{_NAME}*"), None)
-        if output is None or not process.succeeded:
-            text = process.last_output()
-            cause = " ".join(text[max(text.find("Error"), 0) :].split())[:500]
-            raise FaultError(f"SUMO {status}: {cause}")
-    finally:
-        process.stop()
-    return output
+class SumoRun:
+    """Every output lies in `folder`. The time limit is for all that SUMO does together.
+
+    Attributes:
+        settled: The configuration as SUMO understood it, with each option under its main name.
+        options: What that sets.
+    """
+
+    def __init__(self, config: Path, folder: Path, timeout_s: float) -> None:
+        self._folder, self._timeout_s, self._spent_s = folder.resolve(), timeout_s, 0.0
+        self.settled = self._folder / "given.sumocfg"
+        config, given = config.absolute(), read_options(config)
+        lists = [  # SUMO once took spaces between files, and no longer does
+            f"--{names[0]}={','.join(map(str, files))}"
+            for names in (ADDITIONAL, ROUTES)
+            if (files := listed_files(config, given, names))
+        ]
+        self._call(f"--configuration-file={config}", *lists, f"--save-configuration={self.settled}")
+        self.options = read_options(self.settled)
+
+    def record(self, names: list[str]) -> Path:
+        """Simulate, and return the FCD file. With `names`, it holds just those vehicles."""
+        kept = {k: value for k, value in self.options.items() if not _NOT_TRAFFIC.match(k)}
+        ours = {
+            # SUMO puts the prefix between each output's folder and its name. Climbing to the root
+            # from there also catches the outputs that the configuration and its detectors ask for.
+            "output-prefix": "../" * 64 + f"{str(self._folder).lstrip('/')}/",
+            "fcd-output": _FCD,
+            "fcd-output.attributes": "x,y",
+            "tripinfo-output": _TRIPS,
+            "tripinfo-output.write-unfinished": "true",
+            "error-log": _LOG,
+            "precision": "4",
+            "no-step-log": "true",
+        }
+        ours |= _equip_all("device", self.options) | _equip_all("person-device", self.options)
+        if names:
+            ours["device.fcd.explicit"] = ",".join(names)
+        lines = (f"<{name} value={quoteattr(value)}/>\n" for name, value in (kept | ours).items())
+        config = self._folder / "ours.sumocfg"
+        config.write_text(f"<configuration>\n{''.join(lines)}</configuration>\n", "utf-8")
+        self._call(f"--configuration-file={config}")
+        return self._folder / _FCD
+
+    def departed(self) -> set[str]:
+        """The vehicles that were on the road, whether or not they were recorded."""
+        trips = read_elements(self._folder / _TRIPS)
+        return {attributes["id"] for tag, attributes, _ in trips if tag == "tripinfo"}
+
+    def teleports(self) -> Iterator[tuple[str, float]]:
+        """Each vehicle and time at which a teleport began or ended."""
+        with (self._folder / _LOG).open(encoding="utf-8", errors="replace") as log:
+            for found in filter(None, map(_TELEPORT.search, log)):
+                yield found[1] or found[2], parse_time(found[3], 0)
+
+    def _call(self, *arguments: str) -> None:
+        program, environment = _find_sumo()
+        started = time.monotonic()
+        process = ChildProcess([program, *arguments], environment, self._folder)
+        try:
+            if not (status := process.exit_status(max(0, self._timeout_s - self._spent_s))):
+                raise FaultError(
+                    f"SUMO did not finish in {self._timeout_s:g} s; set an <end> time, "
+                    "or raise trace_sumo_timeout_s (in load_trace: sumo_timeout_s)"
+                )
+            if not process.succeeded:
+                text = process.last_output()
+                cause = " ".join(text[max(text.find("Error"), 0) :].split())[:500]
+                raise FaultError(f"SUMO {status}: {cause}")
+        finally:
+            process.stop()
+            self._spent_s += time.monotonic() - started
+
+
+def _equip_all(kind: str, options: Mapping[str, str]) -> dict[str, str]:
+    """All devices share one random stream. Drawing from it only where the configuration does
+    leaves the others, such as those that reroute, on the same vehicles."""
+    probability, deterministic = f"{kind}.fcd.probability", f"{kind}.fcd.deterministic"
+    if probability not in options or options[probability].startswith("-"):
+        return {}
+    return {probability: "1", deterministic: options.get(deterministic, "false")}
 
 
 def _find_sumo() -> tuple[str, dict[str, str]]:

@@ -1,0 +1,66 @@
+"""The trace of a SUMO configuration: its traffic, its projection and its buildings."""
+
+import dataclasses
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from v2xgym.errors import TraceError
+from v2xgym.traces.buildings import find_buildings
+from v2xgym.traces.fcd_xml import read_fcd_xml
+from v2xgym.traces.fields import FaultError, Floats, blamed_on
+from v2xgym.traces.location import read_location
+from v2xgym.traces.placing import require_near
+from v2xgym.traces.recording import Recording
+from v2xgym.traces.sumo_files import ADDITIONAL, NET, listed_files
+from v2xgym.traces.sumocfg import SumoRun
+from v2xgym.traces.trace import Trace
+
+
+def simulate(config: Path, timeout_s: float) -> Trace:
+    with tempfile.TemporaryDirectory(prefix="v2xgym-") as folder:
+        run = SumoRun(config, Path(folder), timeout_s)
+        recording = _record(run, [])
+        # A parameter such as has.fcd.device outranks every option but a list of names.
+        if (departed := run.departed()) - recording.indices.keys():
+            recording = _record(run, sorted(departed | recording.indices.keys()))
+        if not recording.xs:
+            raise FaultError("no vehicle drives between its begin and its end")
+        names, samples = recording.arrange()
+        samples = _with_jumps(names, samples, run.teleports())
+        networks, additional = (
+            listed_files(run.settled, run.options, n) for n in (NET, ADDITIONAL)
+        )
+        trace = Trace(config, names, samples, location=next(map(read_location, networks), None))
+        try:
+            if (buildings := find_buildings(additional, trace)) is not None:
+                with blamed_on(config):
+                    require_near(buildings[:, 1:], trace, "buildings")
+        except TraceError as error:  # the traffic is still of use with other buildings, or none
+            return dataclasses.replace(trace, buildings_fault=str(error))
+        return dataclasses.replace(trace, buildings=buildings)
+
+
+def _record(run: SumoRun, names: list[str]) -> Recording:
+    with (path := run.record(names)).open("rb") as stream:
+        return read_fcd_xml(stream, str(path))
+
+
+def _with_jumps(
+    names: list[str], samples: Floats, teleports: Iterable[tuple[str, float]]
+) -> Floats:
+    """A vehicle that is teleported within a step waits until the step's end, and then jumps."""
+    indices, found = {name: index for index, name in enumerate(names)}, set()
+    starts = np.searchsorted(samples[:, 0], np.arange(len(names) + 1))
+    for name, time in teleports:
+        if (index := indices.get(name)) is not None:
+            first, end = starts[index : index + 2]
+            row = first + np.searchsorted(samples[first:end, 1], time - 1e-6)
+            if first < row < end and not np.isnan(samples[row - 1 : row + 1, 2]).any():
+                found.add(int(row))
+    if not found:
+        return samples
+    rows = np.array(sorted(found))
+    return np.insert(samples, rows, np.hstack([samples[rows, :2], samples[rows - 1, 2:]]), axis=0)
