@@ -109,9 +109,13 @@ def test_buildings_and_built_ground_stand_beside_the_roads():
     places = (100, 0), (100, 14), (70, 70), (-70, 70)
     outlined = picture(position=[[0, 0]], roads=CROSSROADS, buildings=house)
     built = picture(position=[[0, 0]], roads=CROSSROADS, setback=20)
-    near = [style.GROUND, style.BUILDING]
-    assert colours_at(*outlined, *places)[1:] == [*near, style.GROUND]
-    assert colours_at(*built, *places)[1:] == [*near, style.BUILDING]
+    assert colours_at(*outlined, *places) == [
+        style.ROAD,
+        style.GROUND,
+        style.BUILDING,
+        style.GROUND,
+    ]
+    assert colours_at(*built, *places) == [style.ROAD, style.PAPER, style.BLOCK, style.BLOCK]
 
 
 def test_coverage_ends_at_its_radius_and_a_lost_link_at_a_cross():
@@ -150,6 +154,16 @@ def test_the_view_of_a_trace_stays_where_the_traffic_started():
     assert view.shows(np.array([[3600, 3600], [4700, 4600], [0, 0]])).tolist() == [1, 1, 0]
     drawn.draw(measured | {"position": measured["position"] + 3000})
     assert drawn.view is view
+
+
+def test_an_inset_magnifies_the_densest_traffic_and_hides_none():
+    queue = [[x, 0] for x in range(600, 700, 10)]
+    positions = np.array([*queue, [-1400, 0], [0, 1400], [0, -900]])
+    drawn, measured = picture(position=positions, roads=np.multiply(CROSSROADS, [8, 8, 8, 8, 1]))
+    frame, inset = drawn.draw(measured), drawn.inset
+    assert inset.view.shows(positions).tolist() == [True] * 10 + [False] * 3
+    assert frame.getpixel(tuple(inset.view.project(positions[0]) + inset.corner)) == style.VEHICLE
+    assert colours_at(drawn, measured, *positions[-3:]) == [style.VEHICLE] * 3
 
 
 def test_with_positions_alone_the_view_widens_only_when_a_vehicle_leaves_it():

@@ -50,6 +50,13 @@ def write_csv(path: Path, rows: Rows) -> None:
     write_bytes(path, text.getvalue().encode(errors="backslashreplace"))
 
 
+def csv_field(text: str) -> str:
+    """The text as `write_csv` would write it."""
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow([_cell(text)])
+    return line.getvalue().removesuffix("\n")
+
+
 def _cell(value: object) -> object:
     if isinstance(value, str):
         text = value.replace("\r", "\n")  # csv would not quote it, and so start a row there

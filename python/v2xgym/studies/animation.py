@@ -36,7 +36,7 @@ class Animation:
         self._milliseconds = min(max(_SHORTEST_MILLISECONDS // episode_steps, shortest), longest)
         self._last_step, self._last_time = -math.inf, -math.inf
         self._frames = 0
-        self._palette: Image.Image | None = None
+        self._palette: _Palette | None = None
         self._shown: NDArray[np.uint8] | None = None
         self._encoded: list[bytes] = []
 
@@ -52,11 +52,12 @@ class Animation:
         write_bytes(path, b"".join([*self._encoded, b";"]))  # a GIF ends with a semicolon
 
     def _encode(self, picture: Image.Image) -> None:
-        self._palette = self._palette or _palette(picture)
-        frame = picture.quantize(palette=self._palette, dither=Image.Dither.NONE)
-        numbers = np.array(frame)
+        self._palette = palette = self._palette or _Palette(picture)
+        numbers = palette.nearest(picture)
         options = {"duration": self._milliseconds, "disposal": 1}
         if self._shown is None:
+            frame = Image.fromarray(numbers)
+            frame.putpalette(palette.colours.ravel().tolist())
             self._encoded += GifImagePlugin.getheader(frame, info={"loop": 0})[0]
         else:
             frame = Image.fromarray(np.where(numbers == self._shown, _UNCHANGED, numbers))
@@ -65,14 +66,23 @@ class Animation:
         self._shown = numbers
 
 
-def _palette(first: Image.Image) -> Image.Image:
+class _Palette:
     """One for all frames, so that none flickers: the inks, their edges, and the map's tones."""
-    colours = [PAPER, GROUND, ROAD, *dict.fromkeys(INKS)]
-    inks = np.array(colours[3:])
-    for ground, shares in ((PAPER, (0.2, 0.4, 0.6, 0.8)), (ROAD, (0.25, 0.5, 0.75))):
-        for share in shares:
-            colours += (share * inks + (1 - share) * np.array(ground)).astype(int).tolist()
-    tones = first.quantize(_UNCHANGED - len(colours)).getpalette() or []
-    palette = Image.new("P", (1, 1))
-    palette.putpalette([*np.ravel(colours).tolist(), *tones][: 3 * _UNCHANGED])
-    return palette
+
+    def __init__(self, first: Image.Image) -> None:
+        inks = np.array([*dict.fromkeys(INKS)])
+        colours = [np.array([PAPER, GROUND, ROAD]), inks]
+        for ground, shares in ((PAPER, (0.2, 0.4, 0.6, 0.8)), (ROAD, (0.25, 0.5, 0.75))):
+            colours += [share * inks + (1 - share) * np.array(ground) for share in shares]
+        tones = first.quantize(_UNCHANGED - sum(map(len, colours))).getpalette() or []
+        self.colours = np.vstack([*colours, np.reshape(tones, (-1, 3))])[:_UNCHANGED].astype(int)
+        self._numbers = np.full(1 << 24, _UNCHANGED, np.uint8)  # for each RGB value met so far
+
+    def nearest(self, picture: Image.Image) -> NDArray[np.uint8]:
+        """Each pixel's colour number. Pillow's own search is too coarse for a map's pale tones."""
+        values = np.array(picture.convert("RGBX")).view("<u4")[..., 0] & 0xFFFFFF
+        new = np.unique(values[self._numbers[values] == _UNCHANGED])
+        rgb = (new[:, None] >> (0, 8, 16)) & 0xFF
+        distances = (self.colours**2).sum(axis=1) - 2 * rgb @ self.colours.T
+        self._numbers[new] = distances.argmin(axis=1)
+        return np.asarray(self._numbers[values])

@@ -7,20 +7,21 @@ from v2xgym.envs.render.canvas import Canvas
 from v2xgym.envs.render.scene import Floats, Layout
 from v2xgym.envs.render.view import View
 
-_THINNEST_ROAD = 1.3
+_THINNEST_ROAD = 1.6
 _NARROWEST_MARKED_LANE = 3
 _LANE_METRES, _MOST_LANES = 3.8, 16
 _STRAIGHT_METRES = 50
 _DASH_METRES = 4
+_MOST_CIRCLES = 12
 
 
 def draw_basemap(layout: Layout, view: View, colours: list[style.Colour], scale: int) -> Canvas:
     """`colours` has one for each site."""
     built = layout.setback > 0
-    canvas = Canvas(*view.size, scale, style.BUILDING if built else style.GROUND)
+    canvas = Canvas(*view.size, scale, style.BLOCK if built else style.GROUND)
     roads = view.project(layout.roads)
     if built:
-        _draw_bands(canvas, roads, 2 * layout.setback * view.scale, style.GROUND, rounded=True)
+        _draw_bands(canvas, roads, 2 * layout.setback * view.scale, style.PAPER, rounded=True)
     for outline in map(view.project, layout.buildings):
         canvas.polygons([outline], style.BUILDING)
         canvas.lines([[*outline, outline[0]]], 0.35, style.WALL)
@@ -41,7 +42,7 @@ def _draw_bands(
     """A trace has many segments on the same spot. Only one of those that look alike is drawn."""
     near = (segments.max(axis=1) > -width) & (segments.min(axis=1) < canvas.width + width)
     segments = segments[near.all(axis=1)]
-    cell = max(width / 5, 1 / canvas.pixels_per_point)
+    cell = max(width / 8, 1 / canvas.pixels_per_point)
     segments = segments[_distinct(segments.reshape(-1, 4) / cell)]
     canvas.lines(segments, width, colour)
     if rounded:
@@ -74,11 +75,12 @@ def _draw_lanes(canvas: Canvas, road: Floats, width_metres: float, scale: float)
 def _draw_coverage(
     canvas: Canvas, sites: Floats, radii: Floats, colours: list[style.Colour]
 ) -> None:
-    """Many networks, or many sites, are each drawn fainter, so that the map shows through."""
+    """A few sites each get a circle. Many would hide the map, so each network's are merged."""
     kinds = list(dict.fromkeys(colours))
-    for colour in kinds:
-        own = np.array([each == colour for each in colours]) & (radii > 0)
-        if own.any():
-            canvas.tint(sites[own], radii[own], colour, 0.09 / len(kinds) ** 0.7)
-            opacity = float(np.clip(2 / own.sum() ** 0.5, 0.25, 0.7))
-            canvas.rings(sites[own], radii[own], 0.7, colour, opacity)
+    groups = np.arange(len(sites))
+    if len(sites) > _MOST_CIRCLES:
+        groups = np.array([kinds.index(colour) for colour in colours])
+    opacity = 0.08 / max(len(kinds), 1)
+    for group in np.unique(groups[radii > 0]):
+        own = (groups == group) & (radii > 0)
+        canvas.tint(sites[own], radii[own], colours[own.argmax()], opacity, 0.7)

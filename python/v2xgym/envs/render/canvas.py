@@ -2,7 +2,7 @@
 
 import copy
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Self
 
 import numpy as np
@@ -12,6 +12,8 @@ from PIL import Image, ImageDraw, ImageFont
 from v2xgym.envs.render.style import PAPER, TEXT, Colour
 
 _FAR_PIXELS = 1e5  # Pillow's integers overflow on shapes that reach much further
+_EDGE_WIDTH = 0.7
+_SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)])
 _CROSS = np.array([[(-1, -1), (1, 1)], [(-1, 1), (1, -1)]])
 _TRIANGLE = np.array([(0, -1.15), (1, 0.7), (-1, 0.7)])
 
@@ -41,32 +43,31 @@ class Canvas:
         for path in self._pixels(paths):
             self._draw.line(path, ink, pixels)
 
-    def polygons(self, corners: ArrayLike, colour: Colour) -> None:
-        """`corners` is [polygons, corners, 2]."""
-        for polygon in self._pixels(corners):
+    def polygons(self, corners: ArrayLike, colours: ArrayLike) -> None:
+        """`corners` is [polygons, corners, 2]. `colours` is one for all, or one for each."""
+        for polygon, colour in _paired(self._pixels(corners), colours):
             self._draw.polygon(polygon, colour)
 
     def rectangle(self, x: float, y: float, width: float, height: float, colour: Colour) -> None:
         (box,) = self._pixels([[x, y, x + width, y + height]])
         self._draw.rectangle(box, colour)
 
-    def discs(self, centres: ArrayLike, radii: ArrayLike, colour: Colour) -> None:
-        for box in self._boxes(centres, radii):
+    def frame(self, corner: ArrayLike, size: ArrayLike, width: float, colour: Colour) -> None:
+        self.lines([np.add(corner, np.multiply(size, _SQUARE))], width, colour)
+
+    def discs(self, centres: ArrayLike, radii: ArrayLike, colours: ArrayLike) -> None:
+        for box, colour in _paired(self._boxes(centres, radii), colours):
             self._draw.ellipse(box, colour)
 
-    def rings(
-        self, centres: ArrayLike, radii: ArrayLike, width: float, colour: Colour, opacity: float = 1
+    def tint(
+        self, centres: ArrayLike, radii: ArrayLike, colour: Colour, opacity: float, edge: float
     ) -> None:
-        ink = (*colour, round(255 * opacity))
-        for box in self._boxes(centres, radii):
-            self._draw.ellipse(box, outline=ink, width=self._thickness(width))
-
-    def tint(self, centres: ArrayLike, radii: ArrayLike, colour: Colour, opacity: float) -> None:
-        """Colours the union of some discs, so that their overlaps are no darker."""
+        """Colours the union of some discs, and outlines it with the opacity `edge`."""
         mask = Image.new("L", self._image.size)
         draw = ImageDraw.Draw(mask)
-        for box in self._boxes(centres, radii):
-            draw.ellipse(box, round(255 * opacity))
+        for inset, share in ((0, edge), (_EDGE_WIDTH, opacity)):
+            for box in self._boxes(centres, np.subtract(radii, inset)):
+                draw.ellipse(box, round(255 * share))
         self._image.paste(colour, mask=mask)
 
     def crosses(self, centres: ArrayLike, radius: float, colour: Colour) -> None:
@@ -100,6 +101,13 @@ class Canvas:
         """For each shape, its coordinates as one flat list."""
         pixels = np.clip(np.multiply(shapes, self.pixels_per_point), -_FAR_PIXELS, _FAR_PIXELS)
         return pixels.reshape(len(pixels), -1).tolist() if pixels.size else []
+
+
+def _paired(
+    shapes: list[Sequence[float]], colours: ArrayLike
+) -> Iterator[tuple[Sequence[float], tuple[int, ...]]]:
+    each = np.broadcast_to(colours, (len(shapes), 3)).tolist()
+    return zip(shapes, map(tuple, each), strict=True)
 
 
 @functools.cache

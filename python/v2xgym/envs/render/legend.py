@@ -44,8 +44,8 @@ class Legend:
         networks = self._layout.site_networks.tolist()
         return [_category(network) if self._networks else style.SITE for network in networks]
 
-    def colour_vehicles(self, traffic: Traffic) -> dict[Colour, NDArray[np.bool_]]:
-        """Which vehicles have each colour, in the order in which to draw them."""
+    def vehicle_colours(self, traffic: Traffic) -> NDArray[np.int_]:
+        """As [vehicles, RGB]."""
         resources, colours = traffic.resources, style.CATEGORIES
         classes = np.minimum(resources, 0)
         if self.coloured_by in ("network", "resource"):
@@ -54,7 +54,7 @@ class Legend:
         elif self.coloured_by == "loss":
             colours = style.SENDER_COLOURS
             classes = np.where(traffic.prr > 0, np.digitize(1 - traffic.prr, style.LOSS_EDGES), -1)
-        return {colour: classes == n for n, colour in enumerate((style.IDLE, *colours), -1)}
+        return np.asarray(np.array([style.IDLE, *colours])[classes + 1])
 
     def entries(self) -> list[Entry]:
         return [*self._ground(), *self._sites(), *self._vehicles(), *self._links()]
@@ -62,9 +62,10 @@ class Legend:
     def _ground(self) -> list[Entry]:
         layout = self._layout
         entries = [Entry("road", "Road", (style.ROAD,))] if len(layout.roads) else []
-        if layout.buildings or layout.setback > 0:
-            label = "Building" if layout.buildings else "Built-up block"
-            entries.append(Entry("area", label, (style.BUILDING,)))
+        if layout.buildings:
+            entries.append(Entry("area", "Building", (style.BUILDING,)))
+        if layout.setback > 0:
+            entries.append(Entry("area", "Built-up ground", (style.BLOCK,)))
         return entries
 
     def _sites(self) -> list[Entry]:

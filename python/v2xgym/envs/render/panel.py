@@ -27,7 +27,7 @@ class Panel:
         canvas.text(_LEFT, 17, title, 11.5)
         _draw_legend(canvas, entries)
         if view:
-            _draw_scale_bar(canvas, view.scale)
+            draw_scale_bar(canvas, _LEFT, _BAR_Y, view.scale, _LONGEST_BAR)
             if view.angle:
                 _draw_north(canvas, view.angle)
 
@@ -43,6 +43,13 @@ class Panel:
 
 def format_length(metres: float) -> str:
     return f"{metres / 1000:g} km" if abs(metres) >= 1000 else f"{metres:g} m"
+
+
+def draw_scale_bar(canvas: Canvas, left: float, y: float, scale: float, longest: float) -> None:
+    metres = round_length(longest / scale)
+    right = left + metres * scale
+    canvas.lines([[(left, y - 4), (left, y), (right, y), (right, y - 4)]], 1, style.TEXT)
+    canvas.text((left + right) / 2, y - 9, format_length(metres), 10, anchor="mm")
 
 
 def _draw_legend(canvas: Canvas, entries: Sequence[Entry]) -> None:
@@ -70,8 +77,7 @@ def _draw_symbol(canvas: Canvas, entry: Entry, x: float, y: float) -> None:
         case "site":
             canvas.triangles([x, y + 1], 4.6, colour)
         case "coverage":
-            canvas.tint([x, y], 6, colour, 0.12)
-            canvas.rings([x, y], 6, 0.7, colour, 0.7)
+            canvas.tint([x, y], 6, colour, 0.12, 0.7)
         case "link":
             canvas.lines([[(x - 8, y), (x + 6, y)]], 1.3, colour)
             if colour == style.LOST:
@@ -80,14 +86,6 @@ def _draw_symbol(canvas: Canvas, entry: Entry, x: float, y: float) -> None:
             for number, each in enumerate(entry.colours):
                 canvas.discs([x + 16 * number, y], 6.4, each)
                 canvas.text(x + 16 * number, y, str(number), 9, style.PAPER, "mm")
-
-
-def _draw_scale_bar(canvas: Canvas, scale: float) -> None:
-    metres = round_length(_LONGEST_BAR / scale)
-    left, right = _LEFT, _LEFT + metres * scale
-    corners = [(left, _BAR_Y - 4), (left, _BAR_Y), (right, _BAR_Y), (right, _BAR_Y - 4)]
-    canvas.lines([corners], 1, style.TEXT)
-    canvas.text((left + right) / 2, _BAR_Y - 10, format_length(metres), 10, anchor="mm")
 
 
 def _draw_north(canvas: Canvas, angle: float) -> None:

@@ -9,14 +9,15 @@ from PIL import Image
 from v2xgym.bridge.interface import Interface, Measurement
 from v2xgym.bridge.simulation import PRESENT
 from v2xgym.envs.render import style
-from v2xgym.envs.render.basemap import draw_basemap
 from v2xgym.envs.render.canvas import Canvas
+from v2xgym.envs.render.inset import choose_inset
 from v2xgym.envs.render.legend import Entry, Legend
 from v2xgym.envs.render.panel import Panel, format_length
 from v2xgym.envs.render.scene import Layout, Measured, Traffic
-from v2xgym.envs.render.traffic import TrafficLayer
+from v2xgym.envs.render.traffic import TrafficMap
 from v2xgym.envs.render.view import MARGIN, STRIP_WIDTH, View, choose_view, round_length
 
+_VEHICLES_IN_AN_INSET = 300  # it sets the size of the symbols
 _LARGEST_TILE, _LABELLED_TILE = 110, 44
 _REWARDS = {"Negative": style.LOST, "Zero": style.IDLE, "Positive": style.VEHICLE}
 
@@ -42,9 +43,14 @@ class MapPicture:
 
     def _set_view(self) -> None:
         layout, legend, scale = self._layout, self._legend, self._scale
-        self.view = view = choose_view(layout, self._in_view, self._from_trace)
-        self._basemap = draw_basemap(layout, view, legend.site_colours(), scale)
-        self._layer = TrafficLayer(layout, view, legend, self._most_vehicles)
+        view = choose_view(layout, self._in_view, self._from_trace)
+        self.inset = choose_inset(view, layout, self._in_view)
+        self.view = view = self.inset.whole if self.inset else view
+        self._map = TrafficMap(layout, view, legend, self._most_vehicles, scale)
+        if self.inset:
+            self.inset.mark_source(self._map.basemap)
+            vehicles = _VEHICLES_IN_AN_INSET
+            self._magnified = TrafficMap(layout, self.inset.view, legend, vehicles, scale)
         self._panel = Panel(self._title, legend.entries(), view, scale)
         page = Canvas(style.WIDTH, style.HEIGHT, scale, style.PAPER)
         if view.strips > 1:
@@ -57,9 +63,7 @@ class MapPicture:
             # Nothing told us where the vehicles would go, so the view widens when one leaves it.
             self._in_view = np.concatenate([self._in_view, traffic.positions])
             self._set_view()
-        canvas = self._basemap.copy()
-        self._layer.draw(canvas, traffic)
-        band, page = canvas.finish(), self._page.copy()
+        band, page = self._map.draw(traffic).finish(), self._page.copy()
         if self.view.strips == 1:
             page.paste(band)
         else:
@@ -67,6 +71,10 @@ class MapPicture:
             for strip in range(self.view.strips):
                 part = band.crop((strip * width, 0, (strip + 1) * width, band.height))
                 page.paste(part, (MARGIN * scale, self.view.strip_top(strip) * scale))
+        if self.inset:
+            canvas, (x, y) = self._magnified.draw(traffic), self.inset.corner
+            self.inset.decorate(canvas)
+            page.paste(canvas.finish(), (x * scale, y * scale))
         if (entries := self._legend.entries()) != self._panel.entries:
             self._panel = Panel(self._title, entries, self.view, scale)
         count = _counted(len(traffic.positions), self._legend.vehicle_name)

@@ -16,8 +16,9 @@ RULE: Colour = (208, 212, 218)
 
 GROUND: Colour = (247, 247, 243)
 BUILDING: Colour = (232, 226, 215)
+BLOCK: Colour = (240, 235, 226)
 WALL: Colour = (204, 195, 178)
-ROAD: Colour = (204, 209, 216)
+ROAD: Colour = (198, 204, 212)
 
 VEHICLE: Colour = (0, 114, 178)
 IDLE: Colour = (128, 134, 143)

@@ -1,4 +1,4 @@
-"""The layer that is drawn for each frame: links, vehicles and, above them, the sites."""
+"""What each frame adds to the basemap: links, vehicles and, above them, the sites."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from v2xgym.envs.render import style
+from v2xgym.envs.render.basemap import draw_basemap
 from v2xgym.envs.render.canvas import Canvas
 from v2xgym.envs.render.legend import Legend
 from v2xgym.envs.render.scene import Floats, Layout, Traffic
@@ -20,35 +21,59 @@ _CAR = np.array(
 )
 _NUMBERED_HEIGHT = 7
 _MOST_ROADS_FOR_CARS = 64
+_MOST_LINKS = 1000
 _ARC = np.linspace(0, 1, 17)[:, None]
 
 
-class TrafficLayer:
-    """The more vehicles a scenario can hold, the smaller its symbols are."""
+class TrafficMap:
+    """The more vehicles it can hold, and the more ground it shows, the smaller its symbols are."""
 
-    def __init__(self, layout: Layout, view: View, legend: Legend, most_vehicles: int) -> None:
+    def __init__(
+        self, layout: Layout, view: View, legend: Legend, most_vehicles: int, render_scale: int
+    ) -> None:
         self._view, self._legend = view, legend
+        self.basemap = draw_basemap(layout, view, legend.site_colours(), render_scale)
         self._sites = view.project(layout.sites)
-        radius = float(np.clip(7.5 * max(most_vehicles, 1) ** -0.225, 0.9, 3.8))
-        self._radius = max(radius, min(1.2 * view.scale, 6))
-        self._line = float(np.clip(0.36 * radius, 0.5, 1.3))
+        radius = min(7.5 * max(most_vehicles, 1) ** -0.225, 1.3 + 3 * view.scale)
+        self._radius = max(float(np.clip(radius, 0.9, 3.8)), min(1.2 * view.scale, 6))
         cars = view.scale >= 1 and 0 < len(layout.roads) <= _MOST_ROADS_FOR_CARS
         self._roads = view.project(layout.roads) @ (1, 1j) if cars else None
+        self._car = np.maximum(np.multiply(_CAR_METRES, view.scale), _SMALLEST_CAR)
+        large = cars and self._car[1] >= _NUMBERED_HEIGHT
+        self._numbered = large and legend.coloured_by == "resource"
 
-    def draw(self, canvas: Canvas, traffic: Traffic) -> None:
-        links = self._view.project(traffic.links)
-        classes = np.digitize(traffic.link_losses, style.LOSS_EDGES)
-        paths = self._arcs(links) if self._view.slender else links
-        crowding = float(np.clip(7 / max(len(links), 1) ** 0.5, 0.3, 0.8))
-        opacities = (crowding, min(1, crowding + 0.35), min(1, crowding + 0.35))
-        for number, colour in enumerate(style.LINK_COLOURS):
-            canvas.lines(paths[classes == number], self._line, colour, opacities[number])
+    def draw(self, traffic: Traffic) -> Canvas:
+        canvas = self.basemap.copy()
+        lost_ends, width = self._draw_links(canvas, traffic)
         self._draw_vehicles(canvas, traffic)
-        lost = paths[classes == len(style.LOSS_EDGES)]
-        canvas.crosses(lost[:, -1], max(1.5, 2.3 * self._line), style.LOST)
+        canvas.crosses(lost_ends, min(2.6 * width + 0.4, 0.9 * self._radius), style.LOST)
         size = float(np.clip(9 * max(len(self._sites), 1) ** -0.2, 3, 6.5))
         for site, colour in zip(self._sites, self._legend.site_colours(), strict=True):
             canvas.triangles(site, size, colour)
+        return canvas
+
+    def _draw_links(self, canvas: Canvas, traffic: Traffic) -> tuple[Floats, float]:
+        """Returns where the crosses of the lost links go, and the width of a link."""
+        links = self._view.project(traffic.links)
+        near = ((links.max(axis=1) > 0) & (links.min(axis=1) < self._view.size)).all(axis=1)
+        kept = np.flatnonzero(near)[:: 1 + np.count_nonzero(near) // _MOST_LINKS]
+        links, classes = links[kept], np.digitize(traffic.link_losses[kept], style.LOSS_EDGES)
+        paths = self._arcs(links) if self._view.slender and not len(self._sites) else links
+        sparseness = max(len(links), 1) ** -0.5
+        width = float(np.clip(7.5 * sparseness, 0.5, 1.3))
+        opacity = float(np.clip(4.5 * sparseness, 0.18, 0.8))
+        for number, colour in enumerate(style.LINK_COLOURS):
+            canvas.lines(
+                paths[classes == number], width, colour, min(1, opacity * (1 + 0.6 * number))
+            )
+        # A receiver, or the user of an uplink, need not be among the vehicles that are drawn.
+        ends = links[classes < len(style.LOSS_EDGES)].reshape(-1, 2)
+        canvas.discs(ends, 0.5 * self._radius, style.DELIVERED)
+        lost = paths[classes == len(style.LOSS_EDGES)]
+        # A cross must not hide a car's number, and a site would hide the cross.
+        ends = lost[:, -2 if self._numbered and paths is not links else -1]
+        at_site = (np.abs(ends[:, None] - self._sites) < 1).all(axis=2).any(axis=1)
+        return np.where(at_site[:, None], lost[:, 0], ends), width
 
     def _arcs(self, links: Floats) -> Floats:
         """On one straight road, straight links would hide each other and the vehicles."""
@@ -61,24 +86,23 @@ class TrafficLayer:
         return np.asarray(paths)
 
     def _draw_vehicles(self, canvas: Canvas, traffic: Traffic) -> None:
-        points = self._view.project(traffic.positions)
-        colours = self._legend.colour_vehicles(traffic)
+        shown = self._view.shows(traffic.positions)
+        points, resources = self._view.project(traffic.positions[shown]), traffic.resources[shown]
+        colours = self._legend.vehicle_colours(traffic)[shown]
         if self._roads is None:
             if self._radius > 1.5:
                 canvas.discs(points, self._radius + 0.55, style.PAPER)
-            for colour, chosen in colours.items():
-                canvas.discs(points[chosen], self._radius, colour)
+            canvas.discs(points, self._radius, colours)
             return
-        length, width = np.maximum(np.multiply(_CAR_METRES, self._view.scale), _SMALLEST_CAR)
+        length, width = self._car
         places = points @ (1, 1j)
         shape = (length * _CAR.real + 1j * width * _CAR.imag) / 2
         cars = places[:, None] + _directions(places, self._roads)[:, None] * shape
-        corners = np.stack([cars.real, cars.imag], axis=-1)
-        for colour, chosen in colours.items():
-            canvas.polygons(corners[chosen], colour)
-        if width >= _NUMBERED_HEIGHT and self._legend.coloured_by == "resource":
-            used = (traffic.resources >= 0) & self._view.shows(traffic.positions)
-            for (x, y), resource in zip(points[used], traffic.resources[used], strict=True):
+        canvas.polygons(np.stack([cars.real, cars.imag], axis=-1), colours)
+        if self._numbered:
+            for (x, y), resource in zip(
+                points[resources >= 0], resources[resources >= 0], strict=True
+            ):
                 canvas.text(x, y, str(resource), 0.95 * width, style.PAPER, "mm")
 
 

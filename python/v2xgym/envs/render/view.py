@@ -14,6 +14,7 @@ AXIS_HEIGHT = 17
 """Below each strip."""
 STRIP_WIDTH = MAP_WIDTH - 2 * MARGIN
 
+_RIM = 2  # a symbol this far beyond the edge is still partly seen
 _SMALLEST_METRES = 40
 _SLENDER = 8  # a road this many times longer than it is wide may be folded
 _LONG_METRES = 4000  # a longer road gets twice as many strips
@@ -23,6 +24,7 @@ _ROOM_FOR_LINKS = 1.7  # a strip is at least this many times as high as its road
 _WORTHWHILE_GAIN = 1.5  # in scale, for turning or folding the map
 _FEWEST_IN_A_ROW = 8  # fewer vehicles may line up by chance
 _TRAVEL_METRES = 500
+_SLACK_METRES = 100
 
 
 @dataclass(frozen=True)
@@ -35,16 +37,11 @@ class View:
     """In metres along the map's axes."""
     scale: float
     """Points for each metre."""
+    size: tuple[int, int]
+    """Of the band."""
     strips: int
     slender: bool
     """Whether it shows one straight road."""
-
-    @property
-    def size(self) -> tuple[int, int]:
-        """Of the band."""
-        if self.strips == 1:
-            return MAP_WIDTH, HEIGHT
-        return STRIP_WIDTH * self.strips, _strip_height(self.strips)
 
     def project(self, places: Floats) -> Floats:
         """From the user's metres to points in the band."""
@@ -53,7 +50,7 @@ class View:
 
     def shows(self, places: Floats) -> NDArray[np.bool_]:
         points = self.project(places)
-        return np.asarray(((points > -1) & (points < np.add(self.size, 1))).all(axis=-1))
+        return np.asarray(((points > -_RIM) & (points < np.add(self.size, _RIM))).all(axis=-1))
 
     def strip_top(self, strip: int) -> int:
         return MARGIN + strip * (self.size[1] + AXIS_HEIGHT)
@@ -73,7 +70,7 @@ def choose_view(layout: Layout, vehicles: Floats, from_trace: bool) -> View:
     if not len(places):
         places = np.zeros((1, 2))
     road_width = float(layout.road_widths.max(initial=0))
-    slack = 1 if len(roads) else 1.25
+    slack = 0 if len(roads) else _SLACK_METRES + 0.1 * float(np.ptp(places, axis=0).max())
     upright, turned = (_fit(places, angle, road_width, slack) for angle in (0, _main_axis(places)))
     aligned = len(roads) or len(places) >= _FEWEST_IN_A_ROW
     return turned if aligned and turned.scale > _WORTHWHILE_GAIN * upright.scale else upright
@@ -88,9 +85,10 @@ def round_length(at_most: float) -> float:
 def _fit(places: Floats, angle: float, road_width: float, slack: float) -> View:
     turned = _turned(places, angle)
     low, high = turned.min(axis=0), turned.max(axis=0)
-    length = max(slack * float(high[0] - low[0]), _SMALLEST_METRES)
-    breadth = max(slack * float(high[1] - low[1]), road_width, 1)
+    length = max(float(high[0] - low[0]) + slack, _SMALLEST_METRES)
+    breadth = max(float(high[1] - low[1]), road_width, 1)
     slender = length >= _SLENDER * breadth
+    breadth += 0 if slender else slack
     scales = {1: min(STRIP_WIDTH / length, (HEIGHT - 2 * MARGIN) / breadth)}
     if slender:
         for strips in range(2, 1 + _STRIPS * (1 + (length > _LONG_METRES))):
@@ -103,7 +101,8 @@ def _fit(places: Floats, angle: float, road_width: float, slack: float) -> View:
             ):
                 scales[strips] = scale
     strips = max(scales, key=scales.__getitem__)
-    return View(angle, (low + high) / 2, scales[strips], strips, slender)
+    size = (STRIP_WIDTH * strips, _strip_height(strips)) if strips > 1 else (MAP_WIDTH, HEIGHT)
+    return View(angle, (low + high) / 2, scales[strips], size, strips, slender)
 
 
 def _strip_height(strips: int) -> int:
