@@ -84,7 +84,7 @@ nb::object Describe(const Blueprint& blueprint) {
         constexpr std::array kBetter{"", "higher", "lower"};
         return Dict("name"_a = m.name, "unit"_a = m.unit, "help"_a = m.help,
                     "better"_a = kBetter.at(static_cast<size_t>(m.better)), "axis"_a = m.axis,
-                    "points"_a = m.points);
+                    "points"_a = m.points, "of_road"_a = m.ofRoad);
     };
     const auto measurement = [](const Measurement& m) {
         return Dict("name"_a = m.name, "unit"_a = m.unit, "help"_a = m.help, "shape"_a = m.shape,
@@ -93,12 +93,13 @@ nb::object Describe(const Blueprint& blueprint) {
     };
     const Interface& i = blueprint.interface;
     const auto cost =
-        Dict("seconds"_a = i.cost.seconds, "lengths"_a = i.cost.lengths, "least"_a = i.cost.least);
+        Dict("seconds"_a = i.cost.seconds, "lengths"_a = i.cost.lengths, "least"_a = i.cost.least,
+             "growth"_a = i.cost.growth, "most_vehicles"_a = i.cost.mostVehicles);
     return Dict("agents"_a = i.agents, "agent_name"_a = i.agentName,
                 "observation_size"_a = i.observationSize, "observation_low"_a = i.observationLow,
                 "observation_high"_a = i.observationHigh, "actions"_a = i.actions,
-                "standing_agents"_a = i.standingAgents, "headline"_a = i.headline,
-                "pcap"_a = i.pcap, "cost"_a = cost, "scorer"_a = i.scorer, "physics"_a = i.physics,
+                "notes"_a = i.notes, "headline"_a = i.headline, "pcap"_a = i.pcap, "cost"_a = cost,
+                "scorer"_a = i.scorer, "physics"_a = i.physics,
                 "declarations"_a = List(blueprint.settings, setting),
                 "metrics"_a = List(i.metrics, metric),
                 "measurements"_a = List(i.measurements, measurement));

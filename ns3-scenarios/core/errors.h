@@ -15,6 +15,14 @@ std::string Text(const Parts&... parts) {
     return text.str();
 }
 
+/// A time or coordinate with all its digits, which a stream would cut to six.
+inline std::string Plain(double number) {
+    std::ostringstream text;
+    text.precision(12);
+    text << number;
+    return text.str();
+}
+
 struct SettingError : std::invalid_argument {
     using std::invalid_argument::invalid_argument;
 };

@@ -15,7 +15,7 @@ int ReadEpisodeSteps(Settings& settings, const Interface& interface) {
         "episode_steps", static_cast<int>(std::min(interface.usualSteps, kMaxSteps)),
         {1, kMaxSteps}, "steps",
         "Length of an episode, up to the end of any trace or list of tasks");
-    if (naturalSteps == 0 || (settings.Given("episode_steps") && steps <= naturalSteps)) {
+    if (naturalSteps == 0 || steps <= naturalSteps) {
         return steps;
     }
     settings.Derive("episode_steps", naturalSteps);
@@ -58,7 +58,9 @@ Blueprint::Blueprint(const std::string& scenario, Values given) {
     const int agents = interface.agents;
     rewardMeasurement = interface.AddMeasurement({"reward", "", "Each agent's reward", {agents}});
     presenceMeasurement = interface.AddMeasurement(
-        {"presence", "", "For each agent: 0 away for now, 1 present, 2 gone for good", {agents}});
+        {"presence", "", "For each agent: 1 if it is present, 0 if it is away", {agents}});
+    newVehicleMeasurement = interface.AddMeasurement(
+        {"new_vehicle", "", "For each agent: 1 if a vehicle took its place in the step", {agents}});
     timeMeasurement = interface.AddMeasurement({"time", "s", "The world's clock", {}});
 }
 

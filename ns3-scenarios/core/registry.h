@@ -51,6 +51,7 @@ struct Blueprint {
     MetricId episodeSeconds;
     int rewardMeasurement;
     int presenceMeasurement;
+    int newVehicleMeasurement;
     int timeMeasurement;
 };
 

@@ -11,19 +11,21 @@ namespace v2xgym {
 class Rows {
   public:
     /// Starts keeping rows, whose first `wholeColumns` cells are whole numbers.
-    void Keep(int wholeColumns) {
-        m_wanted = true;
+    void Keep(int columns, int wholeColumns) {
+        m_columns = columns;
         m_wholeColumns = wholeColumns;
     }
 
-    /// One cell for each declared column. Does nothing if nobody asked for the measurement.
+    /// Adds a row, or its next cells. Does nothing if nobody asked for the measurement.
     template <typename... Cells>
     void Add(Cells... cells) {
-        if (m_wanted) {
-            int column = 0;
-            (Append(static_cast<double>(cells), column++ < m_wholeColumns), ...);
+        if (m_columns > 0) {
+            (Append(static_cast<double>(cells)), ...);
         }
     }
+
+    /// Whether the next cell is a whole number.
+    [[nodiscard]] bool WantsWholeCell() const { return m_column < m_wholeColumns; }
 
     void Clear() { m_cells.clear(); }
 
@@ -31,11 +33,14 @@ class Rows {
     [[nodiscard]] std::span<const double> Cells() const { return m_cells; }
 
   private:
-    void Append(double cell, bool whole) {
-        m_cells.push_back(whole ? std::bit_cast<double>(static_cast<int64_t>(cell)) : cell);
+    void Append(double cell) {
+        m_cells.push_back(WantsWholeCell() ? std::bit_cast<double>(static_cast<int64_t>(cell))
+                                           : cell);
+        m_column = m_column + 1 < m_columns ? m_column + 1 : 0;
     }
 
-    bool m_wanted = false;
+    int m_columns = 0;
+    int m_column = 0;
     int m_wholeColumns = 0;
     std::vector<double> m_cells;
 };

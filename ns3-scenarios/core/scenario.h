@@ -16,8 +16,8 @@ namespace v2xgym {
 enum class Fidelity : uint8_t { kIdeal, kFast, kFull };
 enum class Ending : uint8_t { kRunning, kTerminated, kTruncated };
 
-/// An agent that is away may still come; one that has gone never returns.
-enum class Presence : uint8_t { kAway, kPresent, kGone };
+/// An agent is a place that vehicles take in turn. It is away while no vehicle is there.
+enum class Presence : uint8_t { kAway, kPresent };
 
 enum class Better : uint8_t { kNeither, kHigher, kLower };
 
@@ -28,6 +28,7 @@ struct Metric {
     Better better = Better::kNeither;
     std::string axis{};            ///< for a curve, the name of its x axis
     std::vector<double> points{};  ///< and the x values
+    bool ofRoad = false;           ///< it describes the episode's vehicles, whatever the policy
 };
 
 struct Measurement {
@@ -51,6 +52,9 @@ struct Cost {
     /// The settings that make an episode long. Unless the user gives one, the first may be cut.
     std::vector<std::string> lengths{"episode_steps"};
     int least = 60;  ///< and no further than to this
+    /// The cost grows with this power of the vehicles. If that is not 0, a trace may be cropped.
+    double growth = 0;
+    int mostVehicles = 0;  ///< that `full` can hold; 0 if it has no limit of its own
 };
 
 /// Raised whenever a change to the models changes results. Stored results record it, so that those
@@ -61,10 +65,9 @@ constexpr int kPhysicsVersion = 2;
 /// Config is built, which fills in the rest.
 struct Interface {
     Fidelity fidelity = Fidelity::kFast;
-    /// If not 0, the steps until the scenario runs out, as at a trace's end. That is then the
-    /// default and the most for `episode_steps`.
+    /// If not 0, the most steps that an episode can have, as when a trace ends.
     double naturalSteps = 0;
-    double usualSteps = 1200;  ///< otherwise, the default of `episode_steps`
+    double usualSteps = 1200;  ///< the default of `episode_steps`
     int longestWarmup = 200;   ///< the default warm-up is a sixth of the episode, up to this
     bool pcap = false;         ///< whether its devices are traced into V2XGYM_PCAP_DIR
     std::string headline = "reward_per_step";  ///< the metric that policies are judged by
@@ -72,10 +75,12 @@ struct Interface {
     int physics = kPhysicsVersion;  ///< a scenario that uses none of the models may set its own
     /// If the rewards are computed in Python, the `module:class` that does; see bridge/local.py.
     std::string scorer;
+    /// Sentences on what was assumed for these settings, which the commands show.
+    std::vector<std::string> notes;
 
     int agents = 1;
     std::string agentName = "agent";
-    bool standingAgents = false;  ///< they stay throughout; one that is away only sits out a step
+    bool standingAgents = false;  ///< they are not vehicles; one that is away only sits out a step
     int observationSize = 1;      ///< floats for each agent
     float observationLow = 0;
     float observationHigh = 1;
@@ -147,6 +152,9 @@ class Scenario {
     virtual void Measure(int /*measurement*/, std::span<double> /*values*/) {}
 
     [[nodiscard]] virtual Presence PresenceOf(int /*agent*/) const { return Presence::kPresent; }
+
+    /// A number for the vehicle in a present agent's place. A change ends the agent's trajectory.
+    [[nodiscard]] virtual int OccupantOf(int agent) const { return agent; }
 
     /// The warm-up is over and the tally is cleared: forgets any counts kept outside it.
     virtual void StartMeasuring() {}

@@ -7,7 +7,8 @@
 
 namespace v2xgym {
 
-Settings::Settings(Values given, const std::vector<Preset>& presets) : m_given(std::move(given)) {
+Settings::Settings(Values given, const std::vector<Preset>& presets)
+    : m_given(std::move(given)), m_presets(presets) {
     if (presets.empty()) {
         return;
     }
@@ -15,6 +16,13 @@ Settings::Settings(Values given, const std::vector<Preset>& presets) : m_given(s
     std::ranges::transform(presets, names.begin(), &Preset::name);
     const int chosen = ChoiceIndex("preset", 0, names, "Values to start from; any can be changed");
     m_preset = presets[chosen].values;
+}
+
+void Settings::PreferPreset(const std::string& name) {
+    if (!Given("preset")) {
+        m_preset = std::ranges::find(m_presets, name, &Preset::name)->values;
+        std::ranges::find(m_declarations, "preset", &Declaration::name)->value = name;
+    }
 }
 
 const Value* Settings::Find(const std::string& name) const {
@@ -56,8 +64,22 @@ double Settings::Real(const std::string& name, double fallback, Range range,
     return value;
 }
 
+std::optional<double> Settings::Optional(const std::string& name, Range range,
+                                         const std::string& unit, const std::string& help) {
+    const double value = Real(name, 0, range, unit, help);
+    if (Find(name) == nullptr) {
+        Unset(name);
+        return std::nullopt;
+    }
+    return value;
+}
+
 std::span<const double> Settings::Table(const std::string& name, const std::string& help) {
     m_declarations.push_back({name, "table", help, std::nullopt});
+    return Attachment(name);
+}
+
+std::span<const double> Settings::Attachment(const std::string& name) const {
     const Value* found = Find(name);
     if (found == nullptr) {
         return {};

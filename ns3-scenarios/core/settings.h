@@ -42,6 +42,9 @@ class Settings {
     /// The first preset, if there is any, is the default one.
     Settings(Values given, const std::vector<Preset>& presets);
 
+    /// Takes another preset for the settings that are still to be read, unless the user gave one.
+    void PreferPreset(const std::string& name);
+
     bool Flag(const std::string& name, bool fallback, const std::string& help);
     int Integer(const std::string& name, int fallback, Range range, const std::string& unit,
                 const std::string& help);
@@ -49,6 +52,11 @@ class Settings {
                 const std::string& help);
     /// An array of numbers that the agent read from a file. Empty if none was given.
     std::span<const double> Table(const std::string& name, const std::string& help);
+    /// The same for an array that comes with another file, and so is no setting of its own.
+    [[nodiscard]] std::span<const double> Attachment(const std::string& name) const;
+    /// A number that has no default. It is in force only if it is given.
+    std::optional<double> Optional(const std::string& name, Range range, const std::string& unit,
+                                   const std::string& help);
 
     /// One of `choices`, which are in the order of the enumeration.
     template <typename Enum>
@@ -75,6 +83,7 @@ class Settings {
                     const std::string& help);
 
     Values m_given;
+    std::vector<Preset> m_presets;
     Values m_preset;
     std::vector<Declaration> m_declarations;
 };

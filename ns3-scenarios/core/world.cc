@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include <ns3/simulator.h>
 
@@ -11,7 +12,8 @@ namespace {
 std::vector<Rows> NewTables(const Interface& interface, std::span<const int> wanted) {
     std::vector<Rows> tables(interface.measurements.size());
     for (const int measurement : wanted) {
-        tables[measurement].Keep(interface.measurements[measurement].wholeColumns);
+        const Measurement& declared = interface.measurements[measurement];
+        tables[measurement].Keep(static_cast<int>(declared.columns.size()), declared.wholeColumns);
     }
     return tables;
 }
@@ -26,7 +28,23 @@ World::World(const Blueprint& blueprint, uint64_t seed, bool observed,
       m_tables(NewTables(blueprint.interface, measurements)),
       m_scenario(blueprint.build(
           {seed, observed, m_tally, measurements, m_tables, blueprint.episodeSteps})),
-      m_rewards(blueprint.interface.agents) {}
+      m_rewards(blueprint.interface.agents) {
+    if (!blueprint.interface.standingAgents &&
+        std::ranges::count(measurements, blueprint.newVehicleMeasurement) > 0) {
+        m_occupants.resize(m_rewards.size());
+        m_newVehicles.resize(m_rewards.size());
+        FindNewVehicles();
+        std::ranges::fill(m_newVehicles, 0.0);
+    }
+}
+
+void World::FindNewVehicles() {
+    for (int agent = 0; int& occupant : m_occupants) {
+        const bool present = m_scenario->PresenceOf(agent) == Presence::kPresent;
+        const int before = std::exchange(occupant, present ? m_scenario->OccupantOf(agent) : -1);
+        m_newVehicles[agent++] = present && occupant != before ? 1 : 0;
+    }
+}
 
 World::~World() {
     m_clock.Select();  // the scenario's destructor may cancel events
@@ -47,6 +65,7 @@ void World::Step(std::span<const int64_t> actions) {
 
     std::ranges::fill(m_rewards, 0.0);
     m_ending = m_scenario->Conclude(m_rewards);
+    FindNewVehicles();
     m_reward = std::accumulate(m_rewards.begin(), m_rewards.end(), 0.0);
     m_tally.Add(m_blueprint.rewardPerStep, m_reward);
     if (++m_steps == m_blueprint.episodeSteps && m_ending == Ending::kRunning) {
@@ -72,6 +91,8 @@ void World::Measure(int measurement, std::span<double> values) {
         for (int agent = 0; double& value : values) {
             value = static_cast<double>(m_scenario->PresenceOf(agent++));
         }
+    } else if (measurement == m_blueprint.newVehicleMeasurement) {
+        std::ranges::copy(m_newVehicles, values.begin());
     } else if (measurement == m_blueprint.timeMeasurement) {
         values[0] = ns3::Simulator::Now().GetSeconds();
     } else {

@@ -31,12 +31,17 @@ class World {
     [[nodiscard]] const Tally& GetTally() const { return m_tally; }
 
   private:
+    /// Compares each agent's vehicle with that of the step before.
+    void FindNewVehicles();
+
     const Blueprint& m_blueprint;
     Clock m_clock;
     Tally m_tally;
     std::vector<Rows> m_tables;
     std::unique_ptr<Scenario> m_scenario;
     std::vector<double> m_rewards;
+    std::vector<int> m_occupants;  ///< empty unless `new_vehicle` is measured
+    std::vector<double> m_newVehicles;
     double m_reward = 0;
     int m_steps = 0;
     Ending m_ending = Ending::kRunning;

@@ -28,6 +28,12 @@ Crossroads::Crossroads(const Road& road, Random& random)
     }
 }
 
+std::vector<Street> Crossroads::Streets() const {
+    const double side = GetSurface().width;
+    const double width = 4 * kHalfLaneWidth;
+    return {{{0, side / 2}, {side, side / 2}, width}, {{side / 2, 0}, {side / 2, side}, width}};
+}
+
 void Crossroads::MoveTo(double seconds) {
     const double side = GetSurface().width;
     for (int index = 0; Vehicle& vehicle : m_vehicles) {

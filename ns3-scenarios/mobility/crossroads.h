@@ -12,6 +12,7 @@ class Crossroads : public Mobility {
   public:
     Crossroads(const Road& road, Random& random);
     void MoveTo(double seconds) override;
+    [[nodiscard]] std::vector<Street> Streets() const override;
 
   private:
     std::vector<Offset> m_starts;

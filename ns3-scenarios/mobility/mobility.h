@@ -1,8 +1,9 @@
-// Where the vehicles are. The roster is fixed; `presence` says who is on the road.
+// Where the vehicles are. There is a fixed number of places, which a trace's vehicles take in turn.
 #pragma once
 
 #include <cmath>
 #include <cstdint>
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -13,6 +14,15 @@ namespace v2xgym {
 /// A link's random draws are keyed by two 16-bit vehicle numbers.
 constexpr int kMaxVehicles = 65'000;
 constexpr int kNoStreet = -1;
+constexpr int kNoVehicle = -1;
+
+struct Offset {
+    double x;
+    double y;
+
+    [[nodiscard]] double Length() const { return std::sqrt((x * x) + (y * y)); }
+    [[nodiscard]] Offset operator-(Offset other) const { return {x - other.x, y - other.y}; }
+};
 
 struct Vehicle {
     double x = 0;  ///< metres from the surface's origin
@@ -27,6 +37,7 @@ struct Vehicle {
     Presence presence = Presence::kPresent;
 
     [[nodiscard]] bool Present() const { return presence == Presence::kPresent; }
+    [[nodiscard]] Offset Position() const { return {x, y}; }
 };
 
 /// `value` brought into [0, period); unchanged if the period is 0.
@@ -35,11 +46,17 @@ Real Wrapped(Real value, Real period) {
     return period > 0 ? value - (period * std::floor(value / period)) : value;
 }
 
-struct Offset {
-    double x;
-    double y;
+/// A straight piece of road.
+struct Street {
+    Offset from;
+    Offset to;
+    double width;
+    double use = 1;  ///< proportional to the time that vehicles spend on it
 
-    [[nodiscard]] double Length() const { return std::sqrt((x * x) + (y * y)); }
+    [[nodiscard]] Offset At(double share) const {
+        return {std::lerp(from.x, to.x, share), std::lerp(from.y, to.y, share)};
+    }
+    [[nodiscard]] double Length() const { return (to - from).Length(); }
 };
 
 /// The ground that vehicles move on.
@@ -65,7 +82,10 @@ struct Surface {
 
 class Mobility {
   public:
-    Mobility(const Surface& surface, int vehicles) : m_vehicles(vehicles), m_surface(surface) {}
+    Mobility(const Surface& surface, int vehicles)
+        : m_vehicles(vehicles), m_ids(vehicles), m_surface(surface) {
+        std::iota(m_ids.begin(), m_ids.end(), 0);
+    }
     Mobility(const Mobility&) = delete;
     Mobility& operator=(const Mobility&) = delete;
     virtual ~Mobility() = default;
@@ -73,9 +93,24 @@ class Mobility {
     /// Moves every vehicle to where it is `seconds` into the episode. Time never goes back.
     virtual void MoveTo(double seconds) = 0;
 
+    /// The roads of a synthetic layout.
+    [[nodiscard]] virtual std::vector<Street> Streets() const { return {}; }
+
+    /// The number of places.
     [[nodiscard]] int Count() const { return static_cast<int>(m_vehicles.size()); }
     [[nodiscard]] std::span<const Vehicle> Vehicles() const { return m_vehicles; }
     [[nodiscard]] const Surface& GetSurface() const { return m_surface; }
+
+    /// Which vehicle is in a place: its index in the trace, or without one the place's own number.
+    [[nodiscard]] int IdOf(int place) const {
+        return m_vehicles[place].Present() ? m_ids[place] : kNoVehicle;
+    }
+    /// The places, in rising order, that a vehicle has taken in the latest move. Whatever was kept
+    /// for such a place belongs to a vehicle that has left.
+    [[nodiscard]] std::span<const int> Arrivals() const { return m_arrivals; }
+    [[nodiscard]] int CountPresent() const { return Count() - m_absent; }
+    /// The time on a trace's clock at which the episode starts.
+    [[nodiscard]] double StartTime() const { return m_startTime; }
 
     /// Writes a vehicle's x and y in the user's coordinates, unless it is absent.
     void WritePosition(int id, std::span<double> xy) const {
@@ -93,6 +128,10 @@ class Mobility {
 
   protected:
     std::vector<Vehicle> m_vehicles;
+    std::vector<int> m_ids;
+    std::vector<int> m_arrivals;
+    int m_absent = 0;
+    double m_startTime = 0;
 
   private:
     Surface m_surface;

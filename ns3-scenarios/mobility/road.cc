@@ -7,6 +7,7 @@
 #include "mobility/crossroads.h"
 #include "mobility/straight_road.h"
 #include "mobility/street_grid.h"
+#include "mobility/trace_playback.h"
 
 namespace v2xgym {
 namespace {
@@ -60,11 +61,14 @@ void ResolveSize(Settings& settings, Road& road, double density) {
 
 }  // namespace
 
-Road::Road(Settings& settings)
-    : layout(settings.Choice(
+Road::Road(Settings& settings, const Trace::Presets& presets)
+    : trace(settings, "A SUMO or ns-2 file whose vehicles replace the road's", presets),
+      layout(settings.Choice(
           "road", Layout::kLine, {"line", "highway", "urban", "crossroads"},
           "A one-way line, TR 37.885's highway or street grid, or two open roads that cross")),
-      vehicles(settings.Integer("vehicles", 4, {1, kMaxVehicles}, "", "Number of vehicles")),
+      vehicles(settings.Integer(
+          "vehicles", 4, {1, kMaxVehicles}, "",
+          "Number of vehicles; with a trace, of places for those that are present at once")),
       length(settings.Real("road_length_m", 100, {1, 1e6}, "m",
                            "Length of all roads together; for urban, in whole blocks")),
       lanes(settings.Integer("lanes", 3, {1, 16}, "", "Highway lanes in each direction")),
@@ -72,8 +76,7 @@ Road::Road(Settings& settings)
       fastest(settings.Real("speed_max_mps", 27, {0, 150}, "m/s", "Highest constant speed")),
       mix(settings.Choice("vehicle_mix", Mix::kCars, {"cars", "mixed", "option-b"},
                           "Cars only (TR 37.885's option A); 20% low antennas and 20% trucks; or "
-                          "those with the highway's lane speeds of option B")),
-      trace(settings.Table("trace", "A SUMO or ns-2 file whose vehicles replace the road's")) {
+                          "those with the highway's lane speeds of option B")) {
     const double density = settings.Real("density_per_km", 40, {0.001, 20'000}, "vehicles/km",
                                          "Vehicles per km of road, over all lanes");
     if (slowest > fastest) {
@@ -87,15 +90,16 @@ Road::Road(Settings& settings)
         ResolveSize(settings, *this, density);
         return;
     }
-    if (settings.Given("vehicles") && vehicles != trace.Vehicles()) {
-        throw SettingError(Text("The trace has ", trace.Vehicles(), " vehicles, not ", vehicles,
-                                ". Leave `vehicles` out."));
+    if (settings.Given("vehicles") && vehicles < trace.Vehicles()) {
+        throw SettingError(Text("The trace has ", trace.Vehicles(), " vehicles at once, more than ",
+                                vehicles,
+                                ". Leave `vehicles` out; crop_vehicles takes a part of a trace."));
     }
     if (settings.Given("density_per_km") || settings.Given("road_length_m")) {
         throw SettingError(
             "A trace sets its own road. Leave out density_per_km and road_length_m.");
     }
-    vehicles = trace.Vehicles();
+    vehicles = settings.Given("vehicles") ? vehicles : trace.Vehicles();
     settings.Derive("vehicles", vehicles);
     for (const char* unused :
          {"road", "road_length_m", "density_per_km", "lanes", "speed_min_mps", "speed_max_mps"}) {
@@ -103,15 +107,15 @@ Road::Road(Settings& settings)
     }
 }
 
-std::unique_ptr<Mobility> Road::Build(uint64_t seed) const {
-    Random random(seed, "mobility");
+std::unique_ptr<Mobility> Road::Build(uint64_t seed, double seconds) const {
     if (!trace.Empty()) {
-        std::vector<float> antennaHeights(vehicles);
-        for (float& height : antennaHeights) {
-            height = DrawType(random).antennaHeight;
-        }
-        return std::make_unique<TracePlayback>(trace, antennaHeights);
+        return std::make_unique<TracePlayback>(trace, vehicles, seed, seconds,
+                                               [this, seed](int id) {
+                                                   Random random(seed, "vehicle type", id);
+                                                   return DrawType(random).antennaHeight;
+                                               });
     }
+    Random random(seed, "mobility");
     if (layout == Layout::kUrban) {
         return std::make_unique<StreetGrid>(*this, random);
     }

@@ -23,7 +23,8 @@ std::vector<PlaceInLane> Drop(const Road& road, Random& random) {
 
 StraightRoad::StraightRoad(const Road& road, Random& random)
     : Mobility({.width = road.length, .seamless = road.layout == Road::Layout::kHighway},
-               road.vehicles) {
+               road.vehicles),
+      m_width(kLaneWidth * (road.layout == Road::Layout::kHighway ? 2 * road.lanes : 1)) {
     for (int index = 0; const PlaceInLane& place : Drop(road, random)) {
         m_vehicles[index++] = {
             .x = place.along,
@@ -32,6 +33,10 @@ StraightRoad::StraightRoad(const Road& road, Random& random)
             .antennaHeight = place.antennaHeight};
         m_starts.push_back(place.along);
     }
+}
+
+std::vector<Street> StraightRoad::Streets() const {
+    return {{{0, m_width / 2}, {GetSurface().width, m_width / 2}, m_width}};
 }
 
 void StraightRoad::MoveTo(double seconds) {

@@ -12,8 +12,10 @@ class StraightRoad : public Mobility {
   public:
     StraightRoad(const Road& road, Random& random);
     void MoveTo(double seconds) override;
+    [[nodiscard]] std::vector<Street> Streets() const override;
 
   private:
+    double m_width;
     std::vector<double> m_starts;
 };
 

@@ -64,6 +64,20 @@ StreetGrid::StreetGrid(const Road& road, Random& random)
     }
 }
 
+std::vector<Street> StreetGrid::Streets() const {
+    const Surface& surface = GetSurface();
+    const double width = 2 * kLanes * kLaneWidth;
+    std::vector<Street> streets;
+    for (int street = 0; street <= m_blocks; ++street) {
+        const Offset at{street * kBlock[0], street * kBlock[1]};
+        // The first street and the last are the two halves of one.
+        const double share = street % m_blocks == 0 ? 0.5 : 1;
+        streets.push_back({{at.x, 0}, {at.x, surface.height}, width, share * surface.height});
+        streets.push_back({{0, at.y}, {surface.width, at.y}, width, share * surface.width});
+    }
+    return streets;
+}
+
 void StreetGrid::MoveTo(double seconds) {
     for (int index = 0; Driver& driver : m_drivers) {
         Drive(driver, driver.speed * (seconds - m_seconds));

@@ -14,6 +14,7 @@ class StreetGrid : public Mobility {
   public:
     StreetGrid(const Road& road, Random& random);
     void MoveTo(double seconds) override;
+    [[nodiscard]] std::vector<Street> Streets() const override;
 
     /// The total street length of the grid that comes nearest to `length`.
     static double NearestLength(double length);

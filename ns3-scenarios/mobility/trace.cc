@@ -1,101 +1,192 @@
 #include "mobility/trace.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <limits>
 
 #include "core/errors.h"
+#include "mobility/driven_streets.h"
 
 namespace v2xgym {
 namespace {
 
-constexpr size_t kColumns = 4;
-/// Single precision then still resolves a quarter of a metre.
-constexpr double kMaxExtent = 4e6;
-/// A step that falls on a sample's time must not miss it by a rounding error.
-constexpr double kSameTime = 1e-6;
+constexpr Range kAnyTime{-1e13, 1e13};
+constexpr Range kAnyPlace{-1e9, 1e9};
+/// A ring road encloses one area.
+constexpr int kLeastBlocksOfATown = 2;
 
-bool IsGap(const Trace::Sample& sample) {
-    return std::isnan(sample.x) || std::isnan(sample.y);
+/// One of the settings that bound a crop.
+struct Bound {
+    const char* name;
+    const char* help;
+    double* value;
+    double origin;  ///< of the samples, in the file's units
+};
+
+std::array<Bound, 4> AreaBounds(Crop& crop, const Surface& surface) {
+    return {
+        {{"crop_x_min_m", "Leave out a trace's vehicles while their x is lower", &crop.low.x,
+          surface.originX},
+         {"crop_x_max_m", "Leave them out while their x is higher", &crop.high.x, surface.originX},
+         {"crop_y_min_m", "Leave them out while their y is lower", &crop.low.y, surface.originY},
+         {"crop_y_max_m", "Leave them out while their y is higher", &crop.high.y,
+          surface.originY}}};
 }
 
-/// `track` starts at the last sample that is not after `seconds`, if there is one.
-void Follow(std::span<const Trace::Sample> track, double seconds, Vehicle& vehicle) {
-    const Trace::Sample& from = track[0];
-    const bool moving = track.size() > 1 && !IsGap(track[1]);
-    const double elapsed = seconds - from.time;
-    if (elapsed < -kSameTime || IsGap(from) || (!moving && elapsed > kSameTime)) {
-        vehicle.presence = track.size() == 1 && elapsed > 0 ? Presence::kGone : Presence::kAway;
-        return;
+void RequireTrace(const Trace& trace, const char* setting) {
+    if (trace.Empty()) {
+        throw SettingError(
+            Text(setting, " applies to a trace. Give `trace` too, or leave it out."));
     }
-    if (moving) {
-        vehicle.vx = (track[1].x - from.x) / (track[1].time - from.time);
-        vehicle.vy = (track[1].y - from.y) / (track[1].time - from.time);
-    }
-    vehicle.x = from.x + (vehicle.vx * std::max(0.0, elapsed));
-    vehicle.y = from.y + (vehicle.vy * std::max(0.0, elapsed));
-    vehicle.presence = Presence::kPresent;
 }
 
 }  // namespace
 
-Trace::Trace(std::span<const double> rows) {
-    if (rows.size() % kColumns != 0) {
-        throw SettingError("A trace has four columns: vehicle, time, x and y.");
+std::span<const double> GivenOutlines(const Settings& settings) {
+    return settings.Attachment(settings.Given("buildings") ? "buildings" : "trace_buildings");
+}
+
+Trace::Trace(Settings& settings, const std::string& help, const Presets& presets)
+    : m_tracks(std::make_shared<Tracks>(settings.Table("trace", help))) {
+    ReadCrop(settings);
+    ReadStart(settings);
+    if (Vehicles() > kMaxVehicles) {
+        throw SettingError(Text("The trace has ", Vehicles(),
+                                " vehicles at once, and the limit is ", kMaxVehicles,
+                                ". Give crop_vehicles, or crop it to an area."));
     }
-    double start = std::numeric_limits<double>::infinity();
-    m_surface.originX = m_surface.originY = start;
-    for (size_t row = 0; row < rows.size(); row += kColumns) {
-        start = std::fmin(start, rows[row + 1]);
-        m_surface.originX = std::fmin(m_surface.originX, rows[row + 2]);
-        m_surface.originY = std::fmin(m_surface.originY, rows[row + 3]);
+    if (!Empty() && !presets.usual.empty() && !settings.Given("preset")) {
+        const bool urban =
+            !presets.urban.empty() && (!GivenOutlines(settings).empty() || IsUrban());
+        settings.PreferPreset(urban ? presets.urban : presets.usual);
     }
-    for (size_t row = 0; row < rows.size(); row += kColumns) {
-        const Sample sample{rows[row + 1] - start, rows[row + 2] - m_surface.originX,
-                            rows[row + 3] - m_surface.originY};
-        if (rows[row] == Vehicles()) {
-            if (Vehicles() == kMaxVehicles) {
-                throw SettingError(Text("The trace has more than ", kMaxVehicles,
-                                        " vehicles. Cut it to a shorter time or a smaller area."));
-            }
-            m_tracks.emplace_back();
-        } else if (Empty() || rows[row] != Vehicles() - 1 ||
-                   sample.time < m_tracks.back().back().time) {
-            throw SettingError("A trace's samples must be sorted by vehicle and then by time.");
+}
+
+void Trace::ReadCrop(Settings& settings) {
+    const auto read = [&](const Bound& bound, Range range, const char* unit) {
+        if (const auto value = settings.Optional(bound.name, range, unit, bound.help)) {
+            RequireTrace(*this, bound.name);
+            *bound.value = *value - bound.origin;
+            m_cropped = true;
         }
-        if (!std::isfinite(sample.time) || std::isinf(rows[row + 2] + rows[row + 3]) ||
-            sample.x > kMaxExtent || sample.y > kMaxExtent) {
-            throw SettingError(Text("A trace's times must be finite, and its positions within ",
-                                    kMaxExtent / 1000, " km of each other."));
-        }
-        m_tracks.back().push_back(sample);
-        m_seconds = std::max(m_seconds, sample.time);
-        m_extent = {std::fmax(m_extent.x, sample.x), std::fmax(m_extent.y, sample.y)};
+    };
+    read({"crop_from_s", "Leave out a trace before this time on its clock", &m_crop.from,
+          ClockOrigin()},
+         kAnyTime, "s");
+    read({"crop_to_s", "Leave it out after this time", &m_crop.to, ClockOrigin()}, kAnyTime, "s");
+    for (const Bound& bound : AreaBounds(m_crop, GetSurface())) {
+        read(bound, kAnyPlace, "m");
+    }
+    const int most = settings.Integer(
+        "crop_vehicles", kMaxVehicles, {1, kMaxVehicles}, "",
+        "Crop a trace to the square around its busiest place that holds at most so many at once");
+    m_visits = m_tracks->Visits(m_crop);
+    m_occupancy = Occupancy(m_visits);
+    if (!settings.Given("crop_vehicles")) {
+        settings.Unset("crop_vehicles");
+    } else if (RequireTrace(*this, "crop_vehicles"); Vehicles() > most) {
+        CropTo(most, settings);
+    }
+    if (!Empty() && m_visits.empty()) {
+        const Surface& surface = GetSurface();
+        throw SettingError(Text(
+            "The crop leaves no vehicle. The trace runs from ", Plain(ClockOrigin()), " to ",
+            Plain(ClockOrigin() + m_tracks->Seconds()), " s, with x from ", Plain(surface.originX),
+            " to ", Plain(surface.originX + Extent().x), " m and y from ", Plain(surface.originY),
+            " to ", Plain(surface.originY + Extent().y), " m."));
+    }
+}
+
+void Trace::CropTo(int vehicles, Settings& settings) {
+    const Surface& surface = GetSurface();
+    const Offset busiest = BusiestPlace(CroppedStreets());
+    // In whole metres of the file, so that the bounds can be typed again.
+    const Offset middle{std::round(busiest.x + surface.originX) - surface.originX,
+                        std::round(busiest.y + surface.originY) - surface.originY};
+    const auto square = [&](double half) {
+        Crop crop = m_crop;
+        crop.low = {std::max(crop.low.x, middle.x - half), std::max(crop.low.y, middle.y - half)};
+        crop.high = {std::min(crop.high.x, middle.x + half),
+                     std::min(crop.high.y, middle.y + half)};
+        return crop;
+    };
+    double fits = 0;
+    double exceeds = std::ceil(std::max(Extent().x, Extent().y)) + 1;
+    while (exceeds - fits > std::max(1.0, fits / 100)) {
+        const double half = std::floor((fits + exceeds) / 2);
+        (Occupancy(m_tracks->Visits(square(half))).Peak() <= vehicles ? fits : exceeds) = half;
+    }
+    if (fits == 0) {
+        throw SettingError(Text("More than ", vehicles,
+                                " vehicles are in one place at once. Raise crop_vehicles."));
+    }
+    m_crop = square(fits);
+    m_cropped = true;
+    m_croppedStreets.clear();
+    m_visits = m_tracks->Visits(m_crop);
+    m_occupancy = Occupancy(m_visits);
+    for (const Bound& bound : AreaBounds(m_crop, surface)) {
+        settings.Derive(bound.name, std::round(1000 * (*bound.value + bound.origin)) / 1000);
+    }
+}
+
+void Trace::ReadStart(Settings& settings) {
+    const auto start = settings.Optional(
+        "trace_start_s", kAnyTime, "s",
+        "When every episode starts, on the trace's clock; by default a busy time, from the seed");
+    if (!start) {
+        return;
+    }
+    RequireTrace(*this, "trace_start_s");
+    m_start = *start - ClockOrigin();
+    // SUMO's first vehicle may come some time after its clock has started at 0.
+    const double earliest = std::isinf(m_crop.from) ? std::min(0.0, -ClockOrigin()) : m_crop.from;
+    if (*m_start < earliest - kSameTime || *m_start > m_occupancy.End() + kSameTime) {
+        throw SettingError(
+            Text("trace_start_s is ", Plain(*start), ", but vehicles are present from ",
+                 Plain(ClockOrigin() + m_visits.front().begin), " to ",
+                 Plain(ClockOrigin() + m_occupancy.End()), " s on the trace's clock."));
     }
 }
 
 double Trace::Steps(double stepSeconds) const {
-    return Empty() ? 0 : std::max(1.0, std::floor((m_seconds + kSameTime) / stepSeconds));
+    if (Empty()) {
+        return 0;
+    }
+    const double seconds = m_occupancy.End() - m_start.value_or(m_occupancy.FirstBusy());
+    return std::max(1.0, std::floor((seconds + kSameTime) / stepSeconds));
 }
 
-TracePlayback::TracePlayback(const Trace& trace, std::span<const float> antennaHeights)
-    : Mobility(trace.GetSurface(), static_cast<int>(antennaHeights.size())) {
-    for (int index = 0; index < Count(); ++index) {
-        m_vehicles[index].antennaHeight = antennaHeights[index];
-        m_remaining.push_back(trace.Track(index));
+double Trace::Start(uint64_t seed, double episodeSeconds) const {
+    if (m_start || std::isinf(m_occupancy.End())) {
+        return m_start.value_or(m_occupancy.FirstBusy());
     }
-    MoveTo(0);
+    // Multiples of the golden ratio: any run of seeds is spread evenly over the busy times.
+    const uint64_t turn = (seed + 1) * 0x9e3779b97f4a7c15U;
+    return m_occupancy.BusyTime(static_cast<double>(turn >> 11U) * 0x1p-53,
+                                m_occupancy.End() - episodeSeconds);
 }
 
-void TracePlayback::MoveTo(double seconds) {
-    for (int index = 0; auto& track : m_remaining) {
-        // A gap's marker may share its time with the sample before it, which still holds then.
-        while (track.size() > 1 &&
-               track[1].time <= seconds + (IsGap(track[1]) ? -kSameTime : kSameTime)) {
-            track = track.subspan(1);
-        }
-        Follow(track, seconds, m_vehicles[index++]);
+std::span<const Street> Trace::AllStreets() const {
+    if (m_allStreets.empty()) {
+        m_allStreets = m_cropped ? DrivenStreets(m_tracks->Visits({})) : DrivenStreets(m_visits);
     }
+    return m_allStreets;
+}
+
+std::span<const Street> Trace::CroppedStreets() const {
+    if (!m_cropped) {
+        return AllStreets();
+    }
+    if (m_croppedStreets.empty()) {
+        m_croppedStreets = DrivenStreets(m_visits);
+    }
+    return m_croppedStreets;
+}
+
+bool Trace::IsUrban() const {
+    return !Empty() && !(m_cropped ? IsMostlyFast(m_tracks->Visits({})) : IsMostlyFast(m_visits)) &&
+           CountBlocks(AllStreets()) >= kLeastBlocksOfATown;
 }
 
 }  // namespace v2xgym

@@ -35,6 +35,9 @@ class Access {
     void Attach(int vehicle, int site);
     [[nodiscard]] int SiteOf(int vehicle) const { return m_sites[vehicle]; }
 
+    /// Another vehicle takes the place, which must not be attached.
+    virtual void Forget(int /*vehicle*/) {}
+
     /// The vehicle must be attached. Unless the links are reliable, a message is one packet. Those
     /// of a vehicle that arrive do so in order, in each direction.
     void Send(Message message);

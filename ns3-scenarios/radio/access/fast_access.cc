@@ -25,6 +25,19 @@ class FastAccess : public Access {
         }
     }
 
+    void Forget(int vehicle) override {
+        for (const std::unique_ptr<Cell>& cell : m_cells) {
+            if (cell) {
+                cell->Forget(vehicle);
+            }
+        }
+        for (const std::unique_ptr<Contention>& channel : m_channels) {
+            if (channel) {
+                channel->Forget(vehicle);
+            }
+        }
+    }
+
   protected:
     void Join(int vehicle, int site) override {
         if (Plan().RadioAt(site).cellular) {

@@ -15,12 +15,34 @@ namespace {
 /// An ns-3 LTE cell has 320 sounding slots, and needs some spare ones during random access.
 constexpr int kMaxLteUsers = 300;
 constexpr int kMaxPacketLevelVehicles = 2000;
+/// At `full` each vehicle has a device for each LTE cell.
+constexpr int kMaxLteDevices = 3000;
 constexpr double kNrPrbsAt20Mhz = 51;
+constexpr double kLeastUsefulRate = 1e6;
+
+/// How far behind a building a lone vehicle still gets a useful rate each way, without shadowing.
+double NlosRadius(const AccessPlan& plan, int site) {
+    const Radio& radio = plan.RadioAt(site);
+    double reached = 1;
+    for (double step = 8192; step >= 1; step /= 2) {
+        const double metres = reached + step;
+        const double gainDb =
+            radio.siteGainDb - radio.PathLossDb(metres, radio.siteHeight, plan.environmentHeight) -
+            radio.BuildingLossDb(metres, radio.siteHeight, plan.environmentHeight);
+        if (std::min(plan.Rate(site, kUp, gainDb, 1), plan.Rate(site, kDown, gainDb, 1)) >=
+            kLeastUsefulRate) {
+            reached = metres;
+        }
+    }
+    return std::min(reached, plan.sites[site].radius);
+}
 
 }  // namespace
 
-AccessPlan::AccessPlan(Settings& settings, std::vector<Site> givenSites, bool reliableLinks)
+AccessPlan::AccessPlan(Settings& settings, std::vector<Site> givenSites, bool reliableLinks,
+                       std::shared_ptr<const Buildings> givenBuildings)
     : sites(std::move(givenSites)),
+      buildings(std::move(givenBuildings)),
       reliable(reliableLinks),
       vehicleDbm(settings.Real("tx_power_dbm", 23, {-10, 33}, "dBm", "A vehicle's transmit power")),
       shadowingDb(settings.Real("shadowing_db", 3, {0, 12}, "dB",
@@ -36,6 +58,39 @@ AccessPlan::AccessPlan(Settings& settings, std::vector<Site> givenSites, bool re
     if (std::ranges::find(sites, Technology::kLte, &Site::technology) != sites.end()) {
         lte = ReadLteFormat(settings);
     }
+    for (int site = 0; buildings && site < Sites(); ++site) {
+        sites[site].nlosRadius = NlosRadius(*this, site);
+    }
+}
+
+double AccessPlan::Remoteness(const Site& site, Offset point) const {
+    const double distance = (point - site.Position()).Length();
+    const bool hidden =
+        distance <= site.radius && site.nlosRadius < site.radius && Blocked(site.Position(), point);
+    return distance / (hidden ? site.nlosRadius : site.radius);
+}
+
+int AccessPlan::BestSite(int first, int count, Offset point) const {
+    int best = first;
+    double least = std::numeric_limits<double>::infinity();
+    for (int index = first; count > 1 && index < first + count; ++index) {
+        // A building can only make it more remote, so most sites need no test for one.
+        if (const Site& site = sites[index];
+            (point - site.Position()).Length() < least * site.radius) {
+            if (const double remoteness = Remoteness(site, point); remoteness < least) {
+                least = remoteness;
+                best = index;
+            }
+        }
+    }
+    return best;
+}
+
+double AccessPlan::BuildingLossDb(const Radio& radio, Offset antenna, double height,
+                                  Offset vehicle) const {
+    return Blocked(antenna, vehicle)
+               ? radio.BuildingLossDb((vehicle - antenna).Length(), height, environmentHeight)
+               : 0;
 }
 
 const CellFormat& AccessPlan::FormatAt(int site) const {
@@ -53,7 +108,9 @@ double AccessPlan::PathLossDb(int site, const Vehicle& vehicle) const {
 }
 
 double AccessPlan::ExtraGainDb(uint64_t seed, int site, double x, double y) const {
-    return RadioAt(site).siteGainDb + (shadowingDb * ShadowAt(seed, site, x, y));
+    const Radio& radio = RadioAt(site);
+    return radio.siteGainDb + (shadowingDb * ShadowAt(seed, site, x, y)) -
+           BuildingLossDb(radio, sites[site].Position(), radio.siteHeight, {x, y});
 }
 
 double AccessPlan::GainDb(uint64_t seed, int site, const Vehicle& vehicle) const {
@@ -85,10 +142,21 @@ void AccessPlan::WriteSites(const Surface& surface, std::span<double> xy) const 
     }
 }
 
+void AccessPlan::WriteRadii(std::span<double> radii) const {
+    std::ranges::transform(sites, radii.begin(), &Site::radius);
+}
+
+int AccessPlan::RoomAtFull() const {
+    const auto cells =
+        static_cast<int>(std::ranges::count(sites, Technology::kLte, &Site::technology));
+    return cells > 0 ? std::min(kMaxLteUsers, kMaxLteDevices / cells) : kMaxPacketLevelVehicles;
+}
+
 void AccessPlan::RequireRoomAtFull(int vehicles) const {
-    if (const int most = lte ? kMaxLteUsers : kMaxPacketLevelVehicles; vehicles > most) {
-        throw SettingError(Text("At phy=full this scenario holds up to ", most, " vehicles, not ",
-                                vehicles, ". Use fewer, or phy=fast."));
+    if (vehicles > RoomAtFull()) {
+        throw SettingError(Text("At phy=full this scenario holds up to ", RoomAtFull(),
+                                " vehicles, not ", vehicles,
+                                ". Use fewer (of a trace, with crop_vehicles), or phy=fast."));
     }
 }
 

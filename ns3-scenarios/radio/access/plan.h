@@ -2,10 +2,12 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "core/settings.h"
+#include "mobility/buildings.h"
 #include "radio/access/cell/format.h"
 #include "radio/access/message.h"
 #include "radio/access/radios.h"
@@ -16,8 +18,10 @@ namespace v2xgym {
 constexpr int kAbsentResource = -2;
 
 struct AccessPlan {
-    /// `reliable` links queue without limit and retry without end, as an upload needs.
-    AccessPlan(Settings& settings, std::vector<Site> sites, bool reliable);
+    /// `reliable` links queue without limit and retry without end, as an upload needs. Sites of the
+    /// same technologies may later replace these.
+    AccessPlan(Settings& settings, std::vector<Site> sites, bool reliable,
+               std::shared_ptr<const Buildings> buildings = nullptr);
 
     [[nodiscard]] int Sites() const { return static_cast<int>(sites.size()); }
     [[nodiscard]] const Radio& RadioAt(int site) const { return RadioOf(sites[site].technology); }
@@ -26,8 +30,25 @@ struct AccessPlan {
     /// A gNB has the same power in each PRB, so a wider carrier has more in all.
     [[nodiscard]] double SiteDbm(int site) const;
 
+    /// Whether a building stands between two points.
+    [[nodiscard]] bool Blocked(Offset a, Offset b) const {
+        return buildings && buildings->Block(a, b);
+    }
+    /// The distance of a point from a site, as a share of the site's radius towards it. It is at
+    /// most 1 within the coverage.
+    [[nodiscard]] double Remoteness(const Site& site, Offset point) const;
+    [[nodiscard]] bool Covers(int site, const Vehicle& vehicle) const {
+        return vehicle.Present() && Remoteness(sites[site], vehicle.Position()) <= 1;
+    }
+    /// The least remote of `count` sites from `first` on, whether or not it covers the point.
+    [[nodiscard]] int BestSite(int first, int count, Offset point) const;
+
+    /// The loss of a building between an antenna of that height and a vehicle; 0 if there is none.
+    [[nodiscard]] double BuildingLossDb(const Radio& radio, Offset antenna, double height,
+                                        Offset vehicle) const;
+    /// In line of sight.
     [[nodiscard]] double PathLossDb(int site, const Vehicle& vehicle) const;
-    /// The site's antenna gain and the shadowing on its link to a place.
+    /// The site's antenna gain and the shadowing on its link to a place, less any building's loss.
     [[nodiscard]] double ExtraGainDb(uint64_t seed, int site, double x, double y) const;
     /// That gain, less the path loss.
     [[nodiscard]] double GainDb(uint64_t seed, int site, const Vehicle& vehicle) const;
@@ -38,11 +59,15 @@ struct AccessPlan {
 
     /// Writes each site's x and y in the user's coordinates.
     void WriteSites(const Surface& surface, std::span<double> xy) const;
+    void WriteRadii(std::span<double> radii) const;
 
+    /// The most vehicles that `full` can hold.
+    [[nodiscard]] int RoomAtFull() const;
     /// Throws if `full` cannot hold this many vehicles.
     void RequireRoomAtFull(int vehicles) const;
 
     std::vector<Site> sites;
+    std::shared_ptr<const Buildings> buildings;
     bool reliable;
     double vehicleDbm;
     double shadowingDb;

@@ -74,6 +74,11 @@ void QosMeter::AddLoss(int vehicle) {
     m_tally.Add(m_config.loss, 1);
 }
 
+void QosMeter::Forget(int vehicle) {
+    m_vehicles[vehicle] = {};
+    m_lastDelayMs[vehicle] = {kNoDelay, kNoDelay};
+}
+
 void QosMeter::Restart() {
     std::ranges::fill(m_vehicles, Qos{});
 }

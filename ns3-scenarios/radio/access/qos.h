@@ -44,6 +44,8 @@ class QosMeter {
     void AddLoss(int vehicle);
 
     [[nodiscard]] std::span<const Qos> Vehicles() const { return m_vehicles; }
+    /// Another vehicle has taken the place.
+    void Forget(int vehicle);
     /// Starts each vehicle's sums afresh.
     void Restart();
 

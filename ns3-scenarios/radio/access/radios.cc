@@ -19,6 +19,8 @@ constexpr std::array kRadios{
 };
 
 constexpr double kShadowCellMetres = 50;
+/// A higher antenna is that of a macro cell, whose signal comes over the roofs.
+constexpr double kRoofHeight = 20;
 
 /// The sum of four uniform numbers, scaled: close to normal, at a tenth of the cost.
 double HashedNormal(uint64_t key) {
@@ -39,6 +41,17 @@ double Radio::PathLossDb(double distance, double height, double environmentHeigh
     return WinnerB1(carrierGhz, height - environmentHeight,
                     kVehicleAntennaHeight - environmentHeight)
         .LossDb(static_cast<float>(std::log10(std::max(distance, 1.0))));
+}
+
+double Radio::BuildingLossDb(double distance, double height, double environmentHeight) const {
+    const double metres = std::max(1.0, Offset{distance, height - kVehicleAntennaHeight}.Length());
+    double lossDb = NlosLossAtOneMetreDb(carrierGhz) + (kNlosSlopeDb * std::log10(metres));
+    if (cellular) {  // TR 36.814's NLOS formulas at 2 GHz, for a macro cell and for a pico cell
+        const double decades = std::log10(metres / 1000);
+        lossDb = (height > kRoofHeight ? 131.1 + (42.8 * decades) : 145.4 + (37.5 * decades)) +
+                 (20 * std::log10(carrierGhz / 2));
+    }
+    return std::max(0.0, lossDb - PathLossDb(distance, height, environmentHeight));
 }
 
 double MacroLossDb(double distance, double carrierGhz) {

@@ -17,13 +17,12 @@ struct Site {
     Technology technology;
     double x;
     double y;
-    double radius;  ///< a vehicle further away has no link to it
+    double radius;               ///< a vehicle further away has no link to it
+    double nlosRadius = radius;  ///< the same for a vehicle behind a building
 
+    [[nodiscard]] Offset Position() const { return {x, y}; }
     [[nodiscard]] double DistanceTo(const Vehicle& vehicle) const {
-        return Offset{vehicle.x - x, vehicle.y - y}.Length();
-    }
-    [[nodiscard]] bool Covers(const Vehicle& vehicle) const {
-        return vehicle.Present() && DistanceTo(vehicle) <= radius;
+        return (vehicle.Position() - Position()).Length();
     }
 };
 
@@ -39,6 +38,9 @@ struct Radio {
     /// Between a vehicle and an antenna of the given height, `distance` metres away on the ground.
     /// Only 802.11's loss, which is WINNER+ B1, depends on the environment's height.
     [[nodiscard]] double PathLossDb(double distance, double height, double environmentHeight) const;
+    /// What a building in the way adds to that loss.
+    [[nodiscard]] double BuildingLossDb(double distance, double height,
+                                        double environmentHeight) const;
 };
 
 const Radio& RadioOf(Technology technology);

@@ -41,6 +41,10 @@ double ReadEnvironmentHeight(Settings& settings) {
                          "WINNER+ B1 subtracts this from the height of each antenna");
 }
 
+double NlosLossAtOneMetreDb(double carrierGhz) {
+    return AtCarrier(36.85, 18.9, carrierGhz);
+}
+
 WinnerB1::WinnerB1(double carrierGhz, double effectiveHeightA, double effectiveHeightB)
     : m_near(AtCarrier(27, 20, carrierGhz)),
       m_far(AtCarrier(7.56 - (17.3 * std::log10(effectiveHeightA * effectiveHeightB)), 2.7,
@@ -50,7 +54,7 @@ WinnerB1::WinnerB1(double carrierGhz, double effectiveHeightA, double effectiveH
 PathLossFormula::PathLossFormula(const Propagation& propagation)
     : m_highway(AtCarrier(32.4, 20, propagation.carrierGhz)),
       m_urban(AtCarrier(38.77, 18.2, propagation.carrierGhz)),
-      m_buildings(AtCarrier(36.85, 18.9, propagation.carrierGhz)),
+      m_buildings(static_cast<float>(NlosLossAtOneMetreDb(propagation.carrierGhz))),
       m_winner(propagation.carrierGhz, kWinnerVehicleHeight - propagation.environmentHeight,
                kWinnerVehicleHeight - propagation.environmentHeight) {}
 

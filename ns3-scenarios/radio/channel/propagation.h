@@ -86,6 +86,10 @@ class WinnerB1 {
     float m_freeSpace;
 };
 
+/// TR 37.885's loss behind buildings: this at 1 m, and so much more for each tenfold distance.
+double NlosLossAtOneMetreDb(double carrierGhz);
+constexpr float kNlosSlopeDb = 30;
+
 /// Path loss in dB from log10 of the distance in metres.
 class PathLossFormula {
   public:
@@ -104,7 +108,7 @@ class PathLossFormula {
     }
 
     [[nodiscard]] V2XGYM_INLINE float BehindBuildings(float logDistance) const {
-        return m_buildings + (30 * logDistance);
+        return m_buildings + (kNlosSlopeDb * logDistance);
     }
 
   private:

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <cstddef>
 #include <limits>
+#include <string>
+#include <vector>
 
 #include "core/scenario.h"
 #include "radio/medium/medium.h"
@@ -19,19 +21,23 @@ class PacketLog {
         double seconds;  ///< when the slot of its last attempt began
     };
 
-    static int Declare(Interface& interface) {
-        constexpr int kWholeColumns = 5;
+    /// With a trace, the rows also say which vehicles are in the two places.
+    static int Declare(Interface& interface, bool withIds) {
+        std::vector<std::string> columns{"sender", "receiver", "resource", "attempts", "outcome"};
+        if (withIds) {
+            columns.insert(columns.end(), {"sender_id", "receiver_id"});
+        }
+        const auto wholeColumns = static_cast<int>(columns.size());
+        columns.insert(columns.end(), {"time_s", "distance_m", "sinr_db"});
         return interface.AddTable(
             "packets",
             "Each packet at each receiver. The outcome is 0 if delivered; else 1 for half duplex, "
             "2 for sensitivity, 3 for noise, 4 for a collision",
-            {"sender", "receiver", "resource", "attempts", "outcome", "time_s", "distance_m",
-             "sinr_db"},
-            kWholeColumns);
+            columns, wholeColumns);
     }
 
-    PacketLog(const Episode& episode, int table)
-        : m_rows(episode.Wants(table) ? &episode.tables[table] : nullptr) {}
+    PacketLog(const Episode& episode, int table, const Mobility& mobility)
+        : m_rows(episode.Wants(table) ? &episode.tables[table] : nullptr), m_mobility(mobility) {}
 
     /// A broadcast, at every vehicle within the cut-off.
     void Add(const Packet& packet, const Reception& reception) {
@@ -51,13 +57,17 @@ class PacketLog {
         const bool reached = link < reception.outcome.size();
         const double sinr = reached ? reception.sinr[link] : 0;
         m_rows->Add(packet.sender, receiver, packet.resource, packet.attempts,
-                    reached ? reception.outcome[link] : kTooWeak, packet.seconds,
-                    reached ? reception.distance[link] : kUnknown,
+                    reached ? reception.outcome[link] : kTooWeak);
+        if (m_rows->WantsWholeCell()) {
+            m_rows->Add(m_mobility.IdOf(packet.sender), m_mobility.IdOf(receiver));
+        }
+        m_rows->Add(packet.seconds, reached ? reception.distance[link] : kUnknown,
                     sinr > 0 ? 10 * std::log10(sinr) : kUnknown);
     }
 
   private:
     Rows* m_rows;
+    const Mobility& m_mobility;
 };
 
 }  // namespace v2xgym

@@ -16,6 +16,7 @@ class ChosenResource : public Scheduler {
     ChosenResource(const Pool& pool, int attempts, bool periodic, int vehicles, uint64_t seed);
 
     void Choose(int vehicle, int resource) { m_resources[vehicle] = resource; }
+    void Forget(int vehicle) { Choose(vehicle, m_random.Below(m_pool.resources)); }
     [[nodiscard]] std::span<const int> Resources() const { return m_resources; }
 
     Grant Schedule(int vehicle, int width, int64_t now) override;

@@ -135,6 +135,18 @@ void DeliveryCounter::CountNeighbours(int sender, uint32_t now, const Reception&
              reach.reached + static_cast<int>(reached)};
 }
 
+void DeliveryCounter::Forget(std::span<const int> vehicles) {
+    std::vector<uint8_t> isNew(m_contacts.size());
+    for (const int vehicle : vehicles) {
+        isNew[vehicle] = 1;
+        m_contacts[vehicle].clear();
+    }
+    for (std::vector<Contact>& contacts : m_contacts) {
+        std::erase_if(contacts,
+                      [&](const Contact& contact) { return isNew[contact.receiver] != 0; });
+    }
+}
+
 void DeliveryCounter::CountEnergy(const SlotReport& report, std::span<const Transmission> sent,
                                   int subchannels) {
     for (int subchannel = 0; subchannel < subchannels; ++subchannel) {

@@ -42,6 +42,9 @@ class DeliveryCounter {
     /// nothing.
     [[nodiscard]] std::span<const double> Ratios() const { return m_ratios; }
 
+    /// No time between receptions starts before these vehicles came.
+    void Forget(std::span<const int> vehicles);
+
   private:
     struct Contact {
         int32_t receiver;

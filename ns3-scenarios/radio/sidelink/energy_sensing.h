@@ -22,6 +22,8 @@ class EnergySensing {
     /// The same for one past slot alone.
     [[nodiscard]] float Heard(int vehicle, Placement place, int width) const;
 
+    void Forget(int vehicle) { m_powers.Forget(vehicle); }
+
   private:
     int m_subchannels;
     int m_periodSlots;

@@ -27,7 +27,7 @@ MacConfig::MacConfig(Settings& settings, Interface& interface, const Road& road)
       medium{interface.fidelity, ReadPropagation(settings, road, transceiver, pool), transceiver,
              pool.band},
       delivery(settings, interface, medium.propagation.cutoff),
-      packets(PacketLog::Declare(interface)) {
+      packets(PacketLog::Declare(interface, !road.trace.Empty())) {
     medium.idealRange = delivery.range;
 }
 
@@ -38,7 +38,7 @@ SidelinkMac::SidelinkMac(const MacConfig& config, Mobility& mobility, const Epis
       m_listener(std::move(listener)),
       m_medium(Medium::Create(config.medium, mobility, episode.seed)),
       m_delivery(config.delivery, mobility.Count(), config.pool.band.Seconds(1), episode.tally),
-      m_log(episode, config.packets),
+      m_log(episode, config.packets, mobility),
       m_softBuffers(config.combining, mobility.Count(), episode.seed),
       m_chosen(config.pool, config.attempts, config.traffic.Periodic(), mobility.Count(),
                episode.seed),
@@ -103,6 +103,7 @@ void SidelinkMac::Tick() {
     if (m_now == m_nextMove) {
         m_mobility.MoveTo(band.Seconds(m_now));
         m_medium->VehiclesMoved();
+        Forget(m_mobility.Arrivals());
         if (m_now == m_periodEnd) {
             m_delivery.EndStep(m_listenerSlots * band.subchannels);
             ns3::Simulator::Stop();
@@ -119,7 +120,9 @@ void SidelinkMac::Tick() {
                 OnPacket(event.vehicle);
                 break;
             case Event::Kind::kReevaluation:
-                Accept(event.vehicle, m_mode2->Reevaluate(event.vehicle, m_now));
+                if (m_stations[event.vehicle].format != nullptr) {
+                    Accept(event.vehicle, m_mode2->Reevaluate(event.vehicle, m_now));
+                }
                 break;
             case Event::Kind::kTransmission:
                 OnTurn(event.vehicle);
@@ -141,8 +144,34 @@ void SidelinkMac::PlanMove() {
     m_nextMove = std::min(m_periodEnd, m_now + (pool.band.SlotsPerSecond() / kMovesPerSecond));
     const int64_t poolEnd = m_periodEnd - pool.periodSlots + pool.Slots();
     const int64_t poolSlots = std::max<int64_t>(0, std::min(m_nextMove, poolEnd) - m_now);
-    m_listenerSlots += static_cast<double>(
-        poolSlots * std::ranges::count_if(m_mobility.Vehicles(), &Vehicle::Present));
+    m_listenerSlots += static_cast<double>(poolSlots * m_mobility.CountPresent());
+}
+
+void SidelinkMac::Forget(std::span<const int> vehicles) {
+    if (vehicles.empty()) {
+        return;
+    }
+    m_delivery.Forget(vehicles);
+    m_softBuffers.Forget(vehicles);
+    for (Station& station : m_stations) {
+        std::erase_if(station.reached, [vehicles](int32_t receiver) {
+            return std::ranges::binary_search(vehicles, receiver);
+        });
+    }
+    for (const int vehicle : vehicles) {
+        m_stations[vehicle].format = nullptr;
+        m_chosen.Forget(vehicle);
+        m_resources[vehicle] = m_chosen.Resources()[vehicle];
+        if (m_energy) {
+            m_energy->Forget(vehicle);
+        }
+        if (m_rssiSps) {
+            m_rssiSps->Forget(vehicle);
+        }
+        if (m_mode2) {
+            m_mode2->Forget(vehicle);
+        }
+    }
 }
 
 void SidelinkMac::OnPacket(int vehicle) {
@@ -176,7 +205,8 @@ void SidelinkMac::Accept(int vehicle, const Grant& grant) {
 
 void SidelinkMac::OnTurn(int vehicle) {
     // A vehicle that has left takes its packet with it.
-    if (const Station& station = m_stations[vehicle]; m_mobility.Vehicles()[vehicle].Present()) {
+    if (const Station& station = m_stations[vehicle];
+        station.format != nullptr && m_mobility.Vehicles()[vehicle].Present()) {
         m_onAir.push_back({vehicle, station.grant.places[station.attempt].subchannel,
                            m_config.transceiver.powerMw, station.format});
     }

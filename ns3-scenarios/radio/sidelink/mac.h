@@ -57,7 +57,7 @@ class SidelinkMac {
     struct Station {
         TrafficSource source;
         bool runsSps = false;
-        const TransportFormat* format = nullptr;
+        const TransportFormat* format = nullptr;  ///< of its packet; null until it has had one
         Grant grant{};
         int attempt = 0;
         std::vector<int32_t> reached{};  ///< by the packet's earlier attempts
@@ -76,6 +76,8 @@ class SidelinkMac {
     void AssignSps(uint64_t seed);
     void Tick();
     void PlanMove();
+    /// Drops whatever the vehicles that had these places have left behind.
+    void Forget(std::span<const int> vehicles);
     void OnPacket(int vehicle);
     void Accept(int vehicle, const Grant& grant);
     void OnTurn(int vehicle);

@@ -34,6 +34,12 @@ class Mode2 : public Scheduler {
     /// slot `deadline` at the latest.
     std::span<const Candidate> Candidates(int vehicle, int width, int64_t now, int64_t deadline);
 
+    /// Drops a vehicle's reservation and all that it has sensed.
+    void Forget(int vehicle) {
+        m_reservations[vehicle] = {};
+        m_sensing.Forget(vehicle);
+    }
+
   private:
     struct Reservation {
         Grant latest;

@@ -17,6 +17,8 @@ class RssiSps : public Scheduler {
 
     Grant Schedule(int vehicle, int width, int64_t now) override;
 
+    void Forget(int vehicle) { m_counters[vehicle] = m_config.DrawCounter(m_random); }
+
   private:
     void Reselect(int vehicle, int64_t now);
 

@@ -48,6 +48,16 @@ void SensingWindow::MoveTo(int64_t now) {
     }
 }
 
+void SensingWindow::Forget(int vehicle) {
+    m_nextPeriod.Forget(vehicle);
+    m_retransmissions.Forget(vehicle);
+    for (Sci& sci : m_unprocessed) {
+        for (size_t link = 0; link < sci.receivers.size(); ++link) {
+            sci.powerMw[link] = sci.receivers[link] == vehicle ? 0 : sci.powerMw[link];
+        }
+    }
+}
+
 void SensingWindow::File(const Sci& sci, SlotRing& ring, Placement place) const {
     const float perElement = 1 / static_cast<float>(12 * m_pool.band.prbs * sci.grant.width);
     for (int part = 0; part < sci.grant.width; ++part) {

@@ -34,6 +34,9 @@ class SensingWindow {
     /// `periodic` traffic, its later occurrences.
     [[nodiscard]] float Rsrp(int vehicle, Placement place, int width, bool periodic) const;
 
+    /// Drops all that a vehicle has heard.
+    void Forget(int vehicle);
+
   private:
     struct Sci {
         Grant grant;

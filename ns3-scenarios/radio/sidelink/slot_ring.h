@@ -28,6 +28,15 @@ class SlotRing {
         return row.slot == slot ? row.powers[(subchannel * m_vehicles) + vehicle] : 0;
     }
 
+    /// Sets all of a vehicle's powers to 0.
+    void Forget(int vehicle) {
+        for (Row& row : m_rows) {
+            for (size_t index = vehicle; index < row.powers.size(); index += m_vehicles) {
+                row.powers[index] = 0;
+            }
+        }
+    }
+
   private:
     struct Row {
         int64_t slot = -1;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "core/settings.h"
@@ -29,6 +31,15 @@ class SoftBuffers {
     /// The reception, in which those who decode by combining now count as delivered. It is valid
     /// until the next call.
     Reception Combine(const Transmission& sent, int64_t slot, const Reception& reception);
+
+    /// Empties the buffers of these receivers.
+    void Forget(std::span<const int> receivers) {
+        for (std::vector<Buffer>& buffers : m_buffers) {
+            std::erase_if(buffers, [receivers](const Buffer& buffer) {
+                return std::ranges::binary_search(receivers, buffer.receiver);
+            });
+        }
+    }
 
   private:
     struct Buffer {

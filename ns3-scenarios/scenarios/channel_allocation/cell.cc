@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <numbers>
 
 #include "core/errors.h"
+#include "mobility/driven_streets.h"
 #include "radio/phy/band.h"
 
 namespace v2xgym {
@@ -13,73 +15,131 @@ namespace {
 constexpr int kMaxLinks = 2000;
 constexpr Offset kArea{300, 400};
 constexpr float kMastHeight = 25;
+/// The area reaches this far from its middle.
+constexpr double kCellRadius = 250;
+constexpr double kFollowSeconds = 0.1;
 
 Offset InRandomDirection(double length, Random& random) {
     const double angle = random.Uniform(0, 2 * std::numbers::pi);
     return {length * std::cos(angle), length * std::sin(angle)};
 }
 
+Offset DrawOffset(Random& random) {
+    const double length = random.Uniform(20, 50);
+    return InRandomDirection(length, random);
+}
+
 }  // namespace
 
 CellConfig::CellConfig(Settings& settings)
-    : links(settings.Integer("links", 3, {1, kMaxLinks}, "",
-                             "V2V links; with a trace, by default one for each of its vehicles")),
+    : trace(settings, "A SUMO or ns-2 file whose vehicles are the V2V senders", {"city"}),
+      links(settings.Integer(
+          "links", 3, {1, kMaxLinks}, "",
+          "V2V links; with a trace, by default one for each vehicle that is present")),
       channels(settings.Integer("channels", 2, {1, kMaxSubchannels}, "",
                                 "Channels of 10 MHz, each owned by one V2I uplink")),
-      trace(settings.Table("trace", "A SUMO or ns-2 file whose vehicles are the V2V senders")) {
-    if (trace.Empty()) {
-        return;
-    }
-    if (!settings.Given("links")) {
-        links = trace.Vehicles();
+      baseStation{kArea.x / 2, kArea.y / 2} {
+    if (!trace.Empty() && !settings.Given("links")) {
+        links = std::min(trace.Vehicles(), kMaxLinks);
         settings.Derive("links", links);
-    } else if (links > trace.Vehicles()) {
-        throw SettingError(
-            Text("The trace has ", trace.Vehicles(), " vehicles, too few for ", links, " links."));
     }
 }
 
-CellMobility::CellMobility(const CellConfig& config, uint64_t seed)
+void CellConfig::PlaceBaseStation(const Map& map) {
+    std::vector<Street> outdoors(map.BusyStreets().begin(), map.BusyStreets().end());
+    // A street may pass under a building.
+    for (baseStation = BusiestPlace(outdoors); map.Indoors(baseStation);
+         baseStation = BusiestPlace(outdoors)) {
+        std::erase_if(outdoors, [this](const Street& street) {
+            return (street.At(0.5) - baseStation).Length() < kCellRadius / 10;
+        });
+        if (outdoors.empty()) {
+            throw SettingError("Every street is inside a building. Check `buildings`.");
+        }
+    }
+    std::ranges::copy_if(outdoors, std::back_inserter(nearStreets), [this](const Street& street) {
+        return (street.At(0.5) - baseStation).Length() <= kCellRadius;
+    });
+}
+
+CellMobility::CellMobility(const CellConfig& config, uint64_t seed, double episodeSeconds)
     : Mobility(config.trace.Empty() ? Surface{} : config.trace.GetSurface(),
                config.BaseStation() + 1),
       m_config(config),
-      m_area(config.trace.Empty() ? kArea : config.trace.Extent()) {
-    if (!config.trace.Empty()) {
-        m_playback = std::make_unique<TracePlayback>(
-            config.trace, std::vector(config.links, Vehicle{}.antennaHeight));
-    }
-    Random random(seed, "mobility");
+      m_random(seed, "mobility") {
     for (int link = 0; link < config.links; ++link) {
-        m_vehicles[link] = Drawn(random);
-        const double length = random.Uniform(20, 50);
-        m_receiverOffsets.push_back(InRandomDirection(length, random));
+        m_vehicles[link] = Drawn(m_random);
+        m_receiverOffsets.push_back(DrawOffset(m_random));
     }
     for (int channel = 0; channel < config.channels; ++channel) {
-        m_vehicles[config.OwnerOf(channel)] = Drawn(random);
+        Vehicle& owner = m_vehicles[config.OwnerOf(channel)] = Drawn(m_random);
+        if (!config.trace.Empty()) {
+            const Offset at = m_random.Pick(config.nearStreets).At(0.5);
+            owner = {.x = at.x, .y = at.y};
+        }
     }
-    m_vehicles.back() = {.x = m_area.x / 2, .y = m_area.y / 2, .antennaHeight = kMastHeight};
-    m_starts = m_vehicles;
+    m_vehicles.back() = {
+        .x = config.baseStation.x, .y = config.baseStation.y, .antennaHeight = kMastHeight};
+    if (config.trace.Empty()) {
+        m_starts = m_vehicles;
+    } else {
+        m_playback =
+            std::make_unique<TracePlayback>(config.trace, config.links, seed, episodeSeconds,
+                                            [](int) { return Vehicle{}.antennaHeight; });
+        m_startTime = m_playback->StartTime();
+        m_followedAt = -kFollowSeconds;
+        std::ranges::fill(m_ids, kNoVehicle);
+    }
     MoveTo(0);
 }
 
 Vehicle CellMobility::Drawn(Random& random) const {
     const double speed = random.Uniform(10, 15);
     const Offset velocity = InRandomDirection(speed, random);
-    return {.x = random.Uniform(0, m_area.x),
-            .y = random.Uniform(0, m_area.y),
+    return {.x = random.Uniform(0, kArea.x),
+            .y = random.Uniform(0, kArea.y),
             .vx = velocity.x,
             .vy = velocity.y};
 }
 
+void CellMobility::FollowTrace(double seconds) {
+    m_playback->MoveTo(seconds);
+    std::ranges::copy(m_playback->Vehicles(), m_vehicles.begin());
+    m_arrivals.assign(m_playback->Arrivals().begin(), m_playback->Arrivals().end());
+    m_absent = 2 * (m_config.links - m_playback->CountPresent());
+    for (const int link : m_arrivals) {
+        m_ids[link] = m_playback->IdOf(link);
+        m_receiverOffsets[link] = DrawOffset(m_random);
+        FollowStreet(link);
+    }
+    if (seconds + kSameTime >= m_followedAt + kFollowSeconds) {
+        m_followedAt = seconds;
+        for (int link = 0; link < m_config.links; ++link) {
+            if (m_vehicles[link].Present()) {
+                m_ids[link] = m_playback->IdOf(link);
+                FollowStreet(link);
+            }
+        }
+    }
+}
+
+void CellMobility::FollowStreet(int link) {
+    Offset& offset = m_receiverOffsets[link];
+    if (const auto at = m_playback->AlongItsWay(link, offset.Length())) {
+        const Offset way = *at - m_vehicles[link].Position();
+        const double scale = offset.Length() / std::max(1.0, way.Length());
+        offset = way.Length() >= 1 ? Offset{way.x * scale, way.y * scale} : offset;
+    }
+}
+
 void CellMobility::MoveTo(double seconds) {
     for (size_t id = 0; const Vehicle& start : m_starts) {
-        m_vehicles[id].x = Wrapped(start.x + (start.vx * seconds), std::max(1.0, m_area.x));
-        m_vehicles[id].y = Wrapped(start.y + (start.vy * seconds), std::max(1.0, m_area.y));
+        m_vehicles[id].x = Wrapped(start.x + (start.vx * seconds), kArea.x);
+        m_vehicles[id].y = Wrapped(start.y + (start.vy * seconds), kArea.y);
         ++id;
     }
     if (m_playback) {
-        m_playback->MoveTo(seconds);
-        std::ranges::copy(m_playback->Vehicles(), m_vehicles.begin());
+        FollowTrace(seconds);
     }
     for (int link = 0; link < m_config.links; ++link) {
         Vehicle& receiver = m_vehicles[m_config.ReceiverOf(link)] = m_vehicles[link];

@@ -6,7 +6,8 @@
 
 #include "core/random.h"
 #include "core/settings.h"
-#include "mobility/trace.h"
+#include "mobility/map.h"
+#include "mobility/trace_playback.h"
 
 namespace v2xgym {
 
@@ -14,6 +15,9 @@ namespace v2xgym {
 /// vehicle for each channel, and the base station.
 struct CellConfig {
     explicit CellConfig(Settings& settings);
+
+    /// On a trace, the base station stands at the busiest place.
+    void PlaceBaseStation(const Map& map);
 
     [[nodiscard]] int ReceiverOf(int link) const { return links + link; }
     [[nodiscard]] int OwnerOf(int channel) const { return (2 * links) + channel; }
@@ -27,23 +31,35 @@ struct CellConfig {
         return sender < links ? ReceiverOf(sender) : BaseStation();
     }
 
+    Trace trace;  ///< if not empty, its vehicles are the senders
     int links;
     int channels;
-    Trace trace;  ///< if not empty, its first vehicles are the senders
+    Offset baseStation;
+    std::vector<Street> nearStreets;  ///< of a trace, around the base station
 };
 
-/// Vehicles drive straight on, wrapping at the edges of an area with the base station in its
-/// middle. Each receiver keeps its offset from its sender.
+/// Without a trace, vehicles drive straight on, wrapping at the edges of an area with the base
+/// station in its middle, and each receiver keeps its offset from its sender. On a trace, a
+/// receiver follows its sender along the street, and the V2I vehicles stand on the streets of the
+/// cell.
 class CellMobility : public Mobility {
   public:
-    CellMobility(const CellConfig& config, uint64_t seed);
+    CellMobility(const CellConfig& config, uint64_t seed, double episodeSeconds);
     void MoveTo(double seconds) final;
+
+    [[nodiscard]] int CountSenders() const {
+        return m_playback ? m_playback->CountPresent() : m_config.links;
+    }
 
   private:
     [[nodiscard]] Vehicle Drawn(Random& random) const;
+    void FollowTrace(double seconds);
+    /// Turns a receiver's offset, so that it is where its sender has driven.
+    void FollowStreet(int link);
 
     const CellConfig& m_config;
-    Offset m_area;
+    Random m_random;
+    double m_followedAt = 0;  ///< when the receivers were last put on their streets
     std::unique_ptr<TracePlayback> m_playback;
     std::vector<Vehicle> m_starts;
     std::vector<Offset> m_receiverOffsets;

@@ -40,7 +40,9 @@ class ChannelAllocation : public Scenario {
     ChannelAllocation(const Config& config, const Episode& episode)
         : m_config(config),
           m_tally(episode.tally),
-          m_cell(config.cell, episode.seed),
+          m_cell(config.cell, episode.seed, config.medium.band.Seconds(episode.steps)),
+          m_report(config.report, episode, m_cell),
+          m_random(episode.seed, "actions"),
           m_radio(config.medium.fidelity != Fidelity::kIdeal &&
                   !Random(episode.seed, "rule").Chance(config.idealShare)),
           m_medium(
@@ -48,12 +50,12 @@ class ChannelAllocation : public Scenario {
           m_turns(config.choices.Senders()),
           m_users(config.cell.channels),
           m_fairness(config.cell.links),
-          m_log(episode, config.packets) {
+          m_log(episode, config.packets, m_cell) {
         // Links that share a network and a history would act alike for ever, so each starts with a
         // random previous action.
-        Random random(episode.seed, "actions");
         for (int id = 0; id < config.choices.Senders(); ++id) {
-            Choose(id, id < config.cell.links ? random.Between(0, config.cell.channels) : kSilence);
+            Choose(id,
+                   id < config.cell.links ? m_random.Between(0, config.cell.channels) : kSilence);
         }
         for (Turn& turn : std::span(m_turns).first(config.cell.links)) {
             turn.acknowledged = turn.channel != kNoChannel && m_users[turn.channel] == 1;
@@ -86,6 +88,7 @@ class ChannelAllocation : public Scenario {
                                    choices.PowerMw(id, turn.action), &m_config.format});
             }
         }
+        m_report.Count(m_cell.CountSenders());
         m_medium->Send(m_slot++, m_onAir);
         ns3::Simulator::Stop(ns3::NanoSeconds(m_config.medium.band.SlotNanoseconds()));
     }
@@ -117,7 +120,10 @@ class ChannelAllocation : public Scenario {
         }
         m_cell.MoveTo(m_config.medium.band.Seconds(m_slot));
         m_medium->VehiclesMoved();
-        if (m_gains && m_slot % kSlotsForGains == 0) {
+        for (const int link : m_cell.Arrivals()) {
+            Admit(link);
+        }
+        if (m_gains && (m_slot % kSlotsForGains == 0 || !m_cell.Arrivals().empty())) {
             m_gains->Update();
         }
         return Ending::kRunning;
@@ -135,6 +141,13 @@ class ChannelAllocation : public Scenario {
     }
 
     void Measure(int measurement, std::span<double> values) override {
+        if (m_report.Measure(measurement, values)) {
+            return;
+        }
+        if (measurement == m_config.sites) {
+            m_cell.WritePosition(m_config.cell.BaseStation(), values);
+            return;
+        }
         if (measurement == m_config.hindsight || measurement == m_config.gains) {
             if (m_radio) {
                 const CellHindsight hindsight(m_config, *m_gains);
@@ -158,10 +171,26 @@ class ChannelAllocation : public Scenario {
         return m_cell.Vehicles()[m_config.cell.VehicleOf(agent)].presence;
     }
 
+    [[nodiscard]] int OccupantOf(int agent) const override {
+        return agent < m_config.cell.links ? m_cell.IdOf(agent) : agent;
+    }
+
     void StartMeasuring() override { m_fairness = Fairness(m_config.cell.links); }
-    void Finish() override { m_fairness.Report(m_config.fairness, m_tally); }
+    void Finish() override {
+        m_report.Finish();
+        m_fairness.Report(m_config.fairness, m_tally);
+    }
 
   private:
+    void Admit(int link) {
+        const int action = m_random.Between(0, m_config.cell.channels);
+        m_turns[link] = {action, m_config.choices.ChannelOf(link, action)};
+        m_fairness.Forget(link);
+        if (m_view) {
+            m_view->Forget(link);
+        }
+    }
+
     void Choose(int id, int action) {
         const Choices& choices = m_config.choices;
         if (choices.IsUplink(id)) {  // it keeps its channel, so only the level counts
@@ -202,11 +231,18 @@ class ChannelAllocation : public Scenario {
             m_log.Add({id, turn.channel, 1, m_config.medium.band.Seconds(m_slot - 1)}, listener,
                       reception, link);
         }
+        if (m_report.WantsLinks()) {
+            m_report.AddLink(m_cell.Vehicles()[m_config.cell.VehicleOf(id)].Position(),
+                             m_cell.Vehicles()[listener].Position(),
+                             turn.acknowledged || m_config.choices.IsUplink(id) ? 0 : 1);
+        }
     }
 
     const Config& m_config;
     Tally& m_tally;
     CellMobility m_cell;
+    RoadReport m_report;
+    Random m_random;
     bool m_radio;  ///< or else the study's rule decides
     std::unique_ptr<Medium> m_medium;
     std::unique_ptr<MeanGains> m_gains;
@@ -233,7 +269,10 @@ const bool kRegistered = Register<ChannelAllocation>(
        {"channels", 6},
        {"power_levels", 6},
        {"v2i_control", true},
-       {"episode_steps", 1200}}}});
+       {"episode_steps", 1200}}},
+     {"city",
+      "For traces: a link for each vehicle, on the 7 channels of 10 MHz in the ITS band",
+      {{"links", 12}, {"channels", 7}, {"episode_steps", 1200}}}});
 
 }  // namespace
 }  // namespace v2xgym

@@ -24,6 +24,9 @@ MediumConfig ReadMedium(Settings& settings, Fidelity fidelity, int channels) {
 AllocationConfig::AllocationConfig(Settings& settings, Interface& interface)
     : cell(settings),
       medium(ReadMedium(settings, interface.fidelity, cell.channels)),
+      map(settings, cell.trace,
+          medium.propagation.model == PathLoss::kUrban && !cell.trace.Empty() &&
+              (settings.Given("path_loss") || cell.trace.IsUrban())),
       idealMedium(At(Fidelity::kIdeal, medium)),
       idealShare(
           settings.Real("ideal_share", 0, {0, 1}, "",
@@ -52,6 +55,9 @@ AllocationConfig::AllocationConfig(Settings& settings, Interface& interface)
           interface.AddMetric({"v2i_rate_mbps", "Mbit/s",
                                "Shannon rate of an uplink; none at phy=ideal", Better::kHigher})),
       fairness(interface, cell.links),
+      report(interface, map, choices.agents),
+      sites(interface.AddMeasurement(
+          {"sites", "m", "Each base station's x and y; there is one", {1, 2}})),
       position(interface.AddMeasurement(
           {"position", "m", "Each sender's x and y for the coming step", {choices.agents, 2}})),
       resource(interface.AddMeasurement(
@@ -68,7 +74,11 @@ AllocationConfig::AllocationConfig(Settings& settings, Interface& interface)
                                       "Mean SNR from each link and uplink (rows) at the listener "
                                       "of each; for central references",
                                       {choices.Senders(), choices.Senders()}})),
-      packets(PacketLog::Declare(interface)) {
+      packets(PacketLog::Declare(interface, !cell.trace.Empty())) {
+    medium.propagation.buildings = map.GetBuildings();
+    if (!cell.trace.Empty()) {
+        cell.PlaceBaseStation(map);
+    }
     interface.agents = choices.agents;
     interface.agentName = "link";
     interface.observationSize =
@@ -76,6 +86,7 @@ AllocationConfig::AllocationConfig(Settings& settings, Interface& interface)
     interface.actions = choices.actions;
     interface.naturalSteps = cell.trace.Steps(medium.band.Seconds(1));
     interface.cost.seconds = 7e-6 * choices.agents * choices.agents;
+    interface.cost.growth = settings.Given("links") ? 0 : 2;
 }
 
 }  // namespace v2xgym

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "core/scenario.h"
+#include "mobility/road_report.h"
 #include "radio/medium/medium.h"
 #include "scenarios/channel_allocation/cell.h"
 #include "scenarios/channel_allocation/choices.h"
@@ -18,6 +19,7 @@ struct AllocationConfig {
 
     CellConfig cell;
     MediumConfig medium;
+    Map map;
     MediumConfig idealMedium;
     double idealShare;
     TransportFormat format;
@@ -28,7 +30,8 @@ struct AllocationConfig {
     bool sharedReward;
     MetricId collisionRate, idleRate, successRate, v2iRate;
     FairnessMetrics fairness;
-    int position, resource, sinr, hindsight, gains, packets;
+    RoadReport::Config report;
+    int sites, position, resource, sinr, hindsight, gains, packets;
 };
 
 }  // namespace v2xgym

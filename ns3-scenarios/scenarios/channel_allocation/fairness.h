@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "core/scenario.h"
@@ -43,12 +44,19 @@ class Fairness {
         m_longestGap = std::max(m_longestGap, record.gap);
     }
 
+    /// Another vehicle has taken the link's place, and is counted as a link of its own.
+    void Forget(int link) { m_earlier.emplace_back(link, std::exchange(m_links[link], {})); }
+
     void Report(const FairnessMetrics& metrics, Tally& tally) const {
         double sum = 0;
         double squares = 0;
         int present = 0;
+        auto records = m_earlier;
         for (int link = 0; const Record& record : m_links) {
-            tally.Add(metrics.throughput, record.successes, record.slots, link++);
+            records.emplace_back(link++, record);
+        }
+        for (const auto& [link, record] : records) {
+            tally.Add(metrics.throughput, record.successes, record.slots, link);
             if (record.slots > 0) {
                 const double throughput = static_cast<double>(record.successes) / record.slots;
                 sum += throughput;
@@ -69,6 +77,8 @@ class Fairness {
     };
 
     std::vector<Record> m_links;
+    std::vector<std::pair<int, Record>>
+        m_earlier;  ///< of vehicles that have left, with their places
     int32_t m_longestGap = 0;
 };
 

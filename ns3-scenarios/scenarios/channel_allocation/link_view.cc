@@ -90,6 +90,11 @@ void LinkView::EndSlot(std::span<const Turn> turns, std::span<const int> users,
     }
 }
 
+void LinkView::Forget(int link) {
+    m_histories[link] = {.channels = std::vector<Experience>(m_cell.channels)};
+    m_throughputs[link] = 0;
+}
+
 void LinkView::Count(int agent, const Turn& turn) {
     History& history = m_histories[agent];
     const float success = turn.acknowledged ? 1 : 0;

@@ -23,6 +23,9 @@ class LinkView {
     void EndSlot(std::span<const Turn> turns, std::span<const int> users, const SlotReport& report,
                  std::span<const Vehicle> vehicles);
 
+    /// Another vehicle has taken the link's place.
+    void Forget(int link);
+
     /// Each V2V link's successes for each slot, over about the last 200.
     [[nodiscard]] std::span<const float> Throughputs() const { return m_throughputs; }
 

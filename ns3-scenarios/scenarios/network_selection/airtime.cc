@@ -20,7 +20,7 @@ constexpr double kAlohaPeakLoad = 0.5;
 constexpr double kCongestedLoad = 1;
 constexpr double kOnsetSpan = 0.05;
 
-/// Next to nothing on a quiet network, and the excess on an overloaded one.
+/// Next to nothing on a quiet site, and the excess on an overloaded one.
 double Congestion(double load) {
     const double excess = (load - kCongestedLoad) / kOnsetSpan;
     return kOnsetSpan * (std::max(excess, 0.0) + std::log1p(std::exp(-std::abs(excess))));
@@ -50,35 +50,35 @@ Airtime::Airtime(const AccessPlan& plan, const Mobility& mobility, double traffi
       m_mobility(mobility),
       m_trafficScale(trafficScale),
       m_seed(seed),
-      m_bookings(mobility.Count()) {}
+      m_bookings(mobility.Count()),
+      m_loads(plan.Sites()) {}
 
-void Airtime::Book(int vehicle, int trafficClass, int network) {
+void Airtime::Book(int vehicle, int trafficClass, int site) {
     Booking& booking = m_bookings[vehicle];
-    if (booking.network != kNoSite) {
-        Add(m_loads.at(booking.network), booking.course, -1);
+    if (booking.site != kNoSite) {
+        Add(m_loads.at(booking.site), booking.course, -1);
     }
-    booking.network = network;
-    if (network != kNoSite) {
-        booking.course = CourseOf(vehicle, trafficClass, network);
-        Add(m_loads.at(network), booking.course, 1);
+    booking.site = site;
+    if (site != kNoSite) {
+        booking.course = CourseOf(vehicle, trafficClass, site);
+        Add(m_loads.at(site), booking.course, 1);
     }
 }
 
-Shares Airtime::Expected(int vehicle, int trafficClass, int network, double seconds) const {
+Shares Airtime::Expected(int vehicle, int trafficClass, int site, double seconds) const {
     const Vehicle& here = m_mobility.Vehicles()[vehicle];
     const Vehicle there = Ahead(here, seconds);
-    return Need(
-        trafficClass, network, there,
-        m_plan.ExtraGainDb(m_seed, network, here.x, here.y) - m_plan.PathLossDb(network, there));
+    return Need(trafficClass, site, there,
+                m_plan.ExtraGainDb(m_seed, site, here.x, here.y) - m_plan.PathLossDb(site, there));
 }
 
-Shares Airtime::Others(int vehicle, int network) const {
-    return OthersCourse(vehicle, network).front();
+Shares Airtime::Others(int vehicle, int site) const {
+    return OthersCourse(vehicle, site).front();
 }
 
-double Airtime::Foresee(int vehicle, int trafficClass, int network) const {
-    const Course own = CourseOf(vehicle, trafficClass, network);
-    const Course others = OthersCourse(vehicle, network);
+double Airtime::Foresee(int vehicle, int trafficClass, int site) const {
+    const Course own = CourseOf(vehicle, trafficClass, site);
+    const Course others = OthersCourse(vehicle, site);
     double added = 0;
     for (size_t time = 0; time < own.size(); ++time) {
         for (const Direction direction : {kUp, kDown}) {
@@ -89,13 +89,13 @@ double Airtime::Foresee(int vehicle, int trafficClass, int network) const {
     return added / static_cast<double>(own.size());
 }
 
-Shares Airtime::Need(int trafficClass, int network, const Vehicle& place, double gainDb) const {
+Shares Airtime::Need(int trafficClass, int site, const Vehicle& place, double gainDb) const {
     const TrafficClass& traffic = kTraffic.at(trafficClass);
-    const Site& site = m_plan.sites[network];
-    const bool cellular = m_plan.RadioAt(network).cellular;
-    const bool covered = site.Covers(place);
+    const Technology technology = m_plan.sites[site].technology;
+    const bool cellular = m_plan.RadioAt(site).cellular;
+    const bool covered = m_plan.Covers(site, place);
     const double packets = m_trafficScale * traffic.PacketsPerSecond();
-    const std::array snrDb = m_plan.SnrDb(network, gainDb);
+    const std::array snrDb = m_plan.SnrDb(site, gainDb);
     Shares shares{};
     for (const Direction direction : {kUp, kDown}) {
         if (!traffic.directions[direction]) {
@@ -103,9 +103,9 @@ Shares Airtime::Need(int trafficClass, int network, const Vehicle& place, double
         }
         if (covered && cellular) {
             shares[direction] =
-                CellShare(m_plan.FormatAt(network), direction, snrDb[direction], traffic, packets);
-        } else if (covered && m_plan.Rate(network, direction, gainDb, 1) > 0) {
-            const WifiFormat& wifi = WifiFormatOf(site.technology);
+                CellShare(m_plan.FormatAt(site), direction, snrDb[direction], traffic, packets);
+        } else if (covered && m_plan.Rate(site, direction, gainDb, 1) > 0) {
+            const WifiFormat& wifi = WifiFormatOf(technology);
             shares[kDown] +=
                 packets * ToSeconds(wifi.CycleNs(snrDb[direction], traffic.packetBytes));
             if (direction == kUp) {
@@ -119,21 +119,21 @@ Shares Airtime::Need(int trafficClass, int network, const Vehicle& place, double
     return {std::min(kMostShare, shares[kUp]), std::min(kMostShare, shares[kDown])};
 }
 
-Airtime::Course Airtime::CourseOf(int vehicle, int trafficClass, int network) const {
+Airtime::Course Airtime::CourseOf(int vehicle, int trafficClass, int site) const {
     const Surface& surface = m_mobility.GetSurface();
     Course course{};
     std::ranges::transform(kAheadSeconds, course.begin(), [&](double seconds) {
         Vehicle place = Ahead(m_mobility.Vehicles()[vehicle], seconds);
         place.x = Wrapped(place.x, surface.width);
         place.y = Wrapped(place.y, surface.height);
-        return Need(trafficClass, network, place, m_plan.GainDb(m_seed, network, place));
+        return Need(trafficClass, site, place, m_plan.GainDb(m_seed, site, place));
     });
     return course;
 }
 
-Airtime::Course Airtime::OthersCourse(int vehicle, int network) const {
-    Course others = m_loads.at(network);
-    if (const Booking& booking = m_bookings[vehicle]; booking.network == network) {
+Airtime::Course Airtime::OthersCourse(int vehicle, int site) const {
+    Course others = m_loads.at(site);
+    if (const Booking& booking = m_bookings[vehicle]; booking.site == site) {
         Add(others, booking.course, -1);
     }
     return others;

@@ -35,6 +35,11 @@ SelectionConfig::SelectionConfig(Settings& settings, Interface& interface)
                                 "network",
                                 {0, 1, 2, 3}})),
       users(settings, interface),
+      coverage(interface.AddMetric(
+          {.name = "coverage_share",
+           .unit = "",
+           .help = "Share of the decisions at which any network covers the vehicle",
+           .ofRoad = true})),
       view(settings.Choice("observation", SelectionView::kAttributes, {"attributes", "options"},
                            "The study's attributes; or each network's airtime, for a ranker")),
       handoverCost(settings.Real("handover_cost", 0.002, {0, 10}, "",
@@ -67,6 +72,8 @@ SelectionConfig::SelectionConfig(Settings& settings, Interface& interface)
     interface.cost = settings.Given("episode_steps")
                          ? Cost{.seconds = kSecondsForATurn}
                          : Cost{kSecondsForAVehicleSecond * vehicles, {"duration_s"}, 3};
+    interface.cost.growth = 1;
+    interface.cost.mostVehicles = users.networks.plan.RoomAtFull();
 
     candidates =
         interface.AddMeasurement({"candidates",
@@ -95,7 +102,17 @@ SelectionConfig::SelectionConfig(Settings& settings, Interface& interface)
     position = interface.AddMeasurement({"position", "m", "Each vehicle's x and y", {vehicles, 2}});
     resource = interface.AddMeasurement(
         {"resource", "", "Its network; -1 out of range, -2 if it is absent", {vehicles}});
-    sites = interface.AddMeasurement({"sites", "m", "Each network's x and y", {kNetworks, 2}});
+    const int count = users.networks.plan.Sites();
+    sites = interface.AddMeasurement({"sites", "m", "Each site's x and y", {count, 2}});
+    siteRadius = interface.AddMeasurement(
+        {"site_radius", "m", "How far it covers in line of sight", {count}});
+    siteNetwork =
+        interface.AddMeasurement({"site_network", "LTE,WLAN 1,WLAN 2,5G", "Its network", {count}});
+    candidateSites = interface.AddMeasurement(
+        {"candidate_sites",
+         "",
+         "The site through which each group's next vehicle would use each network; -1 without one",
+         {kGroups, kNetworks}});
 }
 
 void SelectionConfig::ReadLength(Settings& settings, Interface& interface) {
@@ -105,7 +122,7 @@ void SelectionConfig::ReadLength(Settings& settings, Interface& interface) {
     if (!road.trace.Empty() && road.trace.Steps(1) < seconds) {
         settings.Derive("duration_s", seconds = static_cast<int>(road.trace.Steps(1)));
     }
-    const std::unique_ptr<Mobility> mobility = road.Build(users.PopulationSeed(0));
+    const std::unique_ptr<Mobility> mobility = users.Build(0, seconds);
     Groups groups;
     double turns = 0;
     for (int second = 0; second < seconds; ++second) {
@@ -117,7 +134,7 @@ void SelectionConfig::ReadLength(Settings& settings, Interface& interface) {
         }
     }
     interface.longestWarmup = seconds > 1 ? interface.longestWarmup : 0;
-    interface.usualSteps = users.population >= 0 || !road.trace.Empty()
+    interface.usualSteps = users.population >= 0 && road.trace.Empty()
                                ? turns
                                : static_cast<double>(seconds) * road.vehicles;
     endsOnTime =

@@ -16,6 +16,7 @@ struct SelectionConfig {
     MetricId unserved;
     MetricId load;
     Users::Config users;
+    MetricId coverage;
     SelectionView view;
     double handoverCost;
     int seconds = 0;
@@ -27,6 +28,9 @@ struct SelectionConfig {
     int position;
     int resource;
     int sites;
+    int siteRadius;
+    int siteNetwork;
+    int candidateSites;
 
   private:
     /// Counts the turns of an episode. With new vehicles each time, it can only bound them.

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <vector>
 
 #include "core/registry.h"
@@ -23,7 +24,9 @@ class NetworkSelection : public Scenario {
         : m_config(config),
           m_tally(episode.tally),
           m_taught(episode.Wants(config.hindsight)),
-          m_users(config.users, episode, m_taught || config.view == SelectionView::kOptions) {
+          m_users(config.users, episode, config.seconds,
+                  m_taught || config.view == SelectionView::kOptions),
+          m_report(config.users.report, episode, m_users.GetMobility()) {
         Move();
         m_groups.Form(m_users.GetMobility());
     }
@@ -42,6 +45,7 @@ class NetworkSelection : public Scenario {
         }
         Describe(m_decided);
         CountLoad();
+        m_report.Count(m_users.GetMobility().CountPresent());
         if (m_taught) {
             Teach(before);
         }
@@ -56,6 +60,9 @@ class NetworkSelection : public Scenario {
             m_turn = 0;
             ++m_second;
             m_groups.Form(m_users.GetMobility());
+        }
+        if (m_report.WantsLinks()) {
+            AddLinks();
         }
         return m_config.endsOnTime && m_second == m_config.seconds ? Ending::kTruncated
                                                                    : Ending::kRunning;
@@ -85,11 +92,23 @@ class NetworkSelection : public Scenario {
             mobility.WritePositions(values);
         } else if (measurement == m_config.resource) {
             for (int id = 0; id < mobility.Count(); ++id) {
-                values[id] =
-                    mobility.Vehicles()[id].Present() ? m_users.LinkOf(id) : kAbsentResource;
+                const int network = m_users.LinkOf(id) == kNoSite ? kNoSite : m_users.ChoiceOf(id);
+                values[id] = mobility.Vehicles()[id].Present() ? network : kAbsentResource;
             }
         } else if (measurement == m_config.sites) {
             GetNetworks().plan.WriteSites(mobility.GetSurface(), values);
+        } else if (measurement == m_config.siteRadius) {
+            GetNetworks().plan.WriteRadii(values);
+        } else if (measurement == m_config.siteNetwork) {
+            std::ranges::copy(GetNetworks().networkOf, values.begin());
+        } else if (measurement == m_config.candidateSites) {
+            for (int index = 0; double& site : values) {
+                const int vehicle = Candidate(index / kNetworks);
+                site = vehicle == kNobody ? kNoSite : m_users.SiteFor(index % kNetworks, vehicle);
+                ++index;
+            }
+        } else {
+            m_report.Measure(measurement, values);
         }
     }
 
@@ -104,6 +123,7 @@ class NetworkSelection : public Scenario {
     }
 
     void Finish() override {
+        m_report.Finish();
         m_tally.Add(m_config.handovers, 0);
         if (Services* services = m_users.GetServices()) {
             services->Finish();
@@ -127,14 +147,37 @@ class NetworkSelection : public Scenario {
     void CountLoad() {
         const auto& capacities = GetNetworks().capacities;
         for (int network = 0; network < kNetworks; ++network) {
-            m_tally.Add(m_config.load, m_users.CountOn(network), capacities.at(network), network);
+            m_tally.Add(m_config.load, m_users.CountOnNetwork(network),
+                        1.0 * capacities.at(network) * GetNetworks().SitesOf(network), network);
         }
         for (int group = 0; group < kGroups; ++group) {
             if (const int vehicle = Candidate(group); vehicle != kNobody) {
                 const int link = m_users.LinkOf(vehicle);
                 m_tally.Add(m_config.unserved,
-                            link == kNoSite || m_users.CountOn(link) > capacities.at(link) ? 1 : 0);
+                            link == kNoSite ||
+                                    m_users.CountOn(link) > capacities.at(m_users.ChoiceOf(vehicle))
+                                ? 1
+                                : 0);
+                m_tally.Add(m_config.coverage, link != kNoSite || IsCovered(vehicle) ? 1 : 0);
             }
+        }
+    }
+
+    [[nodiscard]] bool IsCovered(int vehicle) const {
+        return std::ranges::any_of(std::views::iota(0, kNetworks), [&](int network) {
+            return m_users.Covers(m_users.SiteFor(network, vehicle), vehicle);
+        });
+    }
+
+    void AddLinks() {
+        const Services* services = m_users.GetServices();
+        for (int id = 0; const Vehicle& vehicle : m_users.GetMobility().Vehicles()) {
+            if (const int site = m_users.LinkOf(id); site != kNoSite) {
+                m_report.AddLink(
+                    vehicle.Position(), GetNetworks().plan.sites[site].Position(),
+                    services != nullptr ? services->LastSecond()[id].Means().back() : 0);
+            }
+            ++id;
         }
     }
 
@@ -160,6 +203,7 @@ class NetworkSelection : public Scenario {
     Tally& m_tally;
     bool m_taught;
     Users m_users;
+    RoadReport m_report;
     Groups m_groups;
     int64_t m_second = 0;
     int m_turn = 0;
@@ -178,7 +222,9 @@ std::vector<Preset> Presets() {
     Preset busy{"busy", "New vehicles in each episode, with 30% more traffic, judged by loss",
                 paper.values};
     busy.values.insert({{"population", -1}, {"traffic_scale", 1.3}, {"judged_by", "loss"}});
-    return {paper, busy};
+    Preset city{"city", "For traces: new vehicles in each episode, judged by loss", paper.values};
+    city.values.insert({{"population", -1}, {"judged_by", "loss"}});
+    return {paper, busy, city};
 }
 
 const bool kRegistered = Register<NetworkSelection>(

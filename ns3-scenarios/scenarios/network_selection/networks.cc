@@ -4,6 +4,9 @@
 #include <cmath>
 #include <string>
 
+#include "core/errors.h"
+#include "radio/access/placement.h"
+
 namespace v2xgym {
 namespace {
 
@@ -31,7 +34,15 @@ constexpr double kEdgeSignalDbm = -90;
 /// Announced as the delay of a network that delivered nothing of what it was given.
 constexpr double kOutageDelayMs = 2000;
 
-std::vector<Site> PlaceSites(Settings& settings, const Road& road) {
+/// As in the study, each network has a site for so many vehicles.
+constexpr double kVehiclesForASite = 100;
+constexpr int kFirstWlan = 1;
+constexpr int kSecondWlan = 2;
+
+using Layout = std::array<std::vector<Site>, kNetworks>;
+
+/// One site for each network, where the study has it.
+std::vector<Site> ReadModels(Settings& settings, const Road& road) {
     const Offset extent = road.Extent();
     std::vector<Site> sites;
     for (const Description& network : kTable) {
@@ -44,20 +55,93 @@ std::vector<Site> PlaceSites(Settings& settings, const Road& road) {
     return sites;
 }
 
-}  // namespace
-
-Networks::Networks(Settings& settings, const Road& road)
-    : plan(settings, PlaceSites(settings, road), false) {
-    std::ranges::transform(kTable, capacities.begin(), [&settings](const Description& network) {
-        return settings.Integer(std::string("capacity_") + network.name, network.capacity,
-                                {1, kMaxVehicles}, "users", "With more users it is worth nothing");
-    });
+/// Each cellular network covers the traffic, and so do the two WLANs together.
+Layout AlongStreets(const AccessPlan& plan, const Road& road, const Map& map,
+                    Interface& interface) {
+    const double vehicles = road.trace.Empty() ? road.vehicles : road.trace.UsualVehicles();
+    const int most = kMaxSites / kNetworks;
+    const int least =
+        std::clamp(static_cast<int>(std::lround(vehicles / kVehiclesForASite)), 1, most);
+    Layout layout;
+    for (const int network : {0, kFirstWlan, kNetworks - 1}) {
+        const int sharing = network == kFirstWlan ? 2 : 1;
+        const Site& model = plan.sites[network == kFirstWlan && plan.sites[kSecondWlan].radius <
+                                                                    plan.sites[network].radius
+                                           ? kSecondWlan
+                                           : network];
+        SitePlacement placement(plan, model, map);
+        placement.Fill(sharing * least, sharing * most);
+        for (int index = 0; const Site& placed : placement.Sites()) {
+            const int owner = network + (index++ % sharing);
+            Site& site = layout.at(owner).emplace_back(plan.sites[owner]);
+            site.x = placed.x;
+            site.y = placed.y;
+        }
+        if (const std::string note = placement.Shortfall(
+                Text("sites of ", sharing > 1 ? "the WLANs" : kTable.at(network).name));
+            !note.empty()) {
+            interface.notes.push_back(note);
+        }
+    }
+    return layout;
 }
 
-double Networks::SignalDbm(int network, const Vehicle& vehicle) const {
-    const Site& site = plan.sites[network];
-    return kEdgeSignalDbm +
-           (35 * std::log10(site.radius / std::max(1.0, site.DistanceTo(vehicle))));
+/// `rows` are (network, x, y).
+Layout AsGiven(std::span<const double> rows, const AccessPlan& plan, const Map& map,
+               Interface& interface) {
+    Layout layout;
+    for (int network = 0; network < kNetworks; ++network) {
+        SitePlacement placement(plan, plan.sites[network], map);
+        for (size_t row = 0; row < rows.size(); row += 3) {
+            if (rows[row] == network) {
+                placement.AddAt({rows[row + 1], rows[row + 2]});
+            }
+        }
+        if (placement.Sites().empty()) {
+            throw SettingError(
+                Text("The file of sites has none for the network ", kTable.at(network).name, "."));
+        }
+        layout.at(network) = placement.Sites();
+        if (const std::string note =
+                placement.Shortfall(Text("sites of ", kTable.at(network).name));
+            !note.empty()) {
+            interface.notes.push_back(note);
+        }
+    }
+    return layout;
+}
+
+}  // namespace
+
+Networks::Networks(Settings& settings, Interface& interface, const Road& road, const Map& map)
+    : plan(settings, ReadModels(settings, road), false, map.GetBuildings()) {
+    std::ranges::transform(kTable, capacities.begin(), [&settings](const Description& network) {
+        return settings.Integer(std::string("capacity_") + network.name, network.capacity,
+                                {1, kMaxVehicles}, "users",
+                                "Most users of one site; above it, the site's utility is 0");
+    });
+    Layout layout;
+    if (const std::vector<double> given = ReadSites(
+            settings, map.GetSurface(), 3, "A CSV file with the network, x and y of each site");
+        !given.empty()) {
+        layout = AsGiven(given, plan, map, interface);
+    } else if (!road.trace.Empty() || plan.buildings) {
+        layout = AlongStreets(plan, road, map, interface);
+    } else {
+        std::ranges::transform(plan.sites, layout.begin(),
+                               [](const Site& site) { return std::vector{site}; });
+    }
+    plan.sites.clear();
+    for (int network = 0; const std::vector<Site>& sites : layout) {
+        plan.sites.insert(plan.sites.end(), sites.begin(), sites.end());
+        networkOf.resize(plan.sites.size(), network);
+        firstSites.at(++network) = plan.Sites();
+    }
+}
+
+double Networks::SignalDbm(int site, Offset point) const {
+    const Site& at = plan.sites[site];
+    return kEdgeSignalDbm - (35 * std::log10(std::max(1 / at.radius, plan.Remoteness(at, point))));
 }
 
 Attributes TabledAttributes(int network, Random& random) {
@@ -68,13 +152,13 @@ Attributes TabledAttributes(int network, Random& random) {
     return attributes;
 }
 
-void AnnounceMeasured(int network, std::span<const int> links, std::span<const Qos> vehicles,
+void AnnounceMeasured(int site, std::span<const int> links, std::span<const Qos> vehicles,
                       Attributes& attributes) {
     std::array<double, 4> sums{};
     std::array<double, 4> users{};
     for (size_t vehicle = 0; vehicle < links.size(); ++vehicle) {
         const Qos& qos = vehicles[vehicle];
-        if (links[vehicle] != network || qos.seconds == 0) {
+        if (links[vehicle] != site || qos.seconds == 0) {
             continue;
         }
         const std::array known{true, qos.delivered > 0, qos.changes > 0,

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/random.h"
-#include "mobility/road.h"
+#include "mobility/map.h"
 #include "radio/access/plan.h"
 #include "radio/access/qos.h"
 
@@ -18,20 +18,30 @@ constexpr int kNetworks = 4;
 using Attributes = std::array<double, 6>;
 
 struct Networks {
-    Networks(Settings& settings, const Road& road);
+    Networks(Settings& settings, Interface& interface, const Road& road, const Map& map);
 
+    [[nodiscard]] int NetworkOf(int site) const { return networkOf[site]; }
+    [[nodiscard]] int SitesOf(int network) const {
+        return firstSites.at(network + 1) - firstSites.at(network);
+    }
+    /// The network's strongest site at a point, whether or not it covers that.
+    [[nodiscard]] int BestSite(int network, Offset point) const {
+        return plan.BestSite(firstSites.at(network), SitesOf(network), point);
+    }
     /// The study's signal strength: -90 dBm at the edge of coverage.
-    [[nodiscard]] double SignalDbm(int network, const Vehicle& vehicle) const;
+    [[nodiscard]] double SignalDbm(int site, Offset point) const;
 
-    AccessPlan plan;
-    std::array<int, kNetworks> capacities{};
+    AccessPlan plan;                          ///< its sites are in the order of their networks
+    std::array<int, kNetworks> capacities{};  ///< of each of a network's sites
+    std::array<int, kNetworks + 1> firstSites{};
+    std::vector<int> networkOf;  ///< by site
 };
 
 /// A draw from the study's table.
 Attributes TabledAttributes(int network, Random& random);
 
-/// Replaces bandwidth, delay, jitter and loss by the means of the network's users, if it has any.
-void AnnounceMeasured(int network, std::span<const int> links, std::span<const Qos> vehicles,
+/// Replaces bandwidth, delay, jitter and loss by the means of the site's users, if it has any.
+void AnnounceMeasured(int site, std::span<const int> links, std::span<const Qos> vehicles,
                       Attributes& attributes);
 
 }  // namespace v2xgym

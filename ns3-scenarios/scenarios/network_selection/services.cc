@@ -20,7 +20,7 @@ double MeanGapSeconds(const TrafficClass& service, double load) {
 
 }  // namespace
 
-Services::Config::Config(Settings& settings, Interface& interface)
+Services::Config::Config(Settings& settings, Interface& interface, bool withIds)
     : fidelity(interface.fidelity),
       load(settings.Real("traffic_scale", 1, {0.01, 100}, "",
                          "Multiplies every class's packet rate")),
@@ -28,12 +28,13 @@ Services::Config::Config(Settings& settings, Interface& interface)
       interruption(interface.AddMetric({"interruption_ms", "ms",
                                         "From joining a network until the server sends through it",
                                         Better::kLower})),
-      packets(AddPacketTable(interface, "packet")) {}
+      packets(AddPacketTable(interface, "packet", withIds)) {}
 
 Services::Services(const Config& config, const AccessPlan& plan, const Mobility& mobility,
                    std::span<const int> classes, const Episode& episode)
     : m_config(config),
       m_mobility(mobility),
+      m_seed(episode.seed),
       m_tally(episode.tally),
       m_packets(episode.tables[config.packets]),
       m_meter(config.qos, episode.tally, mobility.Count()),
@@ -42,7 +43,8 @@ Services::Services(const Config& config, const AccessPlan& plan, const Mobility&
       m_lastSecond(mobility.Count()),
       m_present(mobility.Count()) {
     for (int vehicle = 0; vehicle < mobility.Count(); ++vehicle) {
-        m_users.push_back({Random(episode.seed, "traffic", vehicle), classes[vehicle]});
+        const int id = mobility.IdOf(vehicle);
+        m_users.push_back({Random(m_seed, "traffic", id), classes[vehicle], id});
     }
 }
 
@@ -65,6 +67,26 @@ void Services::Finish() {
     m_access->Finish();
 }
 
+void Services::Dismiss(int vehicle) {
+    User& user = m_users[vehicle];
+    user.underWay = {};
+    ++user.visit;
+    Switch(vehicle, kNoSite);
+}
+
+void Services::Admit(int vehicle, int trafficClass) {
+    CountTime();
+    Dismiss(vehicle);
+    m_access->Forget(vehicle);
+    m_meter.Forget(vehicle);
+    m_lastSecond[vehicle] = {};
+    const int id = m_mobility.IdOf(vehicle);
+    m_users[vehicle] = {.random = Random(m_seed, "traffic", id),
+                        .trafficClass = trafficClass,
+                        .id = id,
+                        .visit = m_users[vehicle].visit};
+}
+
 void Services::Move() {
     CountTime();
     m_access->Move();
@@ -72,26 +94,32 @@ void Services::Move() {
         User& user = m_users[vehicle];
         const TrafficClass& service = kTraffic.at(user.trafficClass);
 
-        m_present[vehicle] = m_mobility.Vehicles()[vehicle].Present();
+        const bool present = m_mobility.Vehicles()[vehicle].Present();
+        if (m_present[vehicle] && !present) {
+            Dismiss(vehicle);
+        }
+        m_present[vehicle] = present;
         for (const Direction direction : {kUp, kDown}) {
             if (m_present[vehicle] && service.directions[direction] &&
                 !std::exchange(user.emitting[direction], true)) {
                 const double phase = user.random.Uniform(0, MeanGapSeconds(service, m_config.load));
-                After(ToNs(phase), [this, vehicle, direction] { Emit(vehicle, direction); });
+                After(ToNs(phase), [this, vehicle, visit = user.visit, direction] {
+                    Emit(vehicle, visit, direction);
+                });
             }
         }
     }
 }
 
-void Services::Switch(int vehicle, int network) {
-    if (m_access->SiteOf(vehicle) == network) {
+void Services::Switch(int vehicle, int site) {
+    if (m_access->SiteOf(vehicle) == site) {
         return;
     }
     User& user = m_users[vehicle];
     for (std::deque<Message>& underWay : user.underWay) {
         Expire(underWay, [](const Message&) { return true; });
     }
-    m_access->Attach(vehicle, network);
+    m_access->Attach(vehicle, site);
     user.serverPath = kNoSite;
     user.switchedNs = NowNs();
     UpdatePath(vehicle, user.switchedNs);
@@ -106,18 +134,17 @@ void Services::UpdatePath(int vehicle, int64_t switchedNs) {
     }
 }
 
-void Services::Emit(int vehicle, Direction direction) {
+void Services::Emit(int vehicle, int visit, Direction direction) {
     User& user = m_users[vehicle];
-    if (!m_present[vehicle]) {
-        user.emitting[direction] = false;
+    if (visit != user.visit) {
         return;
     }
     const TrafficClass& service = kTraffic.at(user.trafficClass);
-    const int network = direction == kUp ? m_access->SiteOf(vehicle) : user.serverPath;
+    const int site = direction == kUp ? m_access->SiteOf(vehicle) : user.serverPath;
     for (int packet = 0; packet < service.burst; ++packet) {
         const Message message{vehicle,         direction, service.packetBytes,
-                              user.sequence++, NowNs(),   network};
-        if (network == kNoSite) {
+                              user.sequence++, NowNs(),   site};
+        if (site == kNoSite) {
             Lose(message);
         } else {
             user.underWay[direction].push_back(message);
@@ -126,7 +153,7 @@ void Services::Emit(int vehicle, Direction direction) {
     }
     const double mean = MeanGapSeconds(service, m_config.load);
     After(ToNs(service.burst > 1 ? user.random.Exponential(mean) : mean),
-          [this, vehicle, direction] { Emit(vehicle, direction); });
+          [this, vehicle, visit, direction] { Emit(vehicle, visit, direction); });
 }
 
 void Services::Receive(const Message& message) {
@@ -142,7 +169,7 @@ void Services::Receive(const Message& message) {
     if (!underWay.empty() && underWay.front().label == message.label) {
         underWay.pop_front();
         m_meter.AddDelivery(message, NowNs() - message.sentNs);
-        RecordPacket(m_packets, message, true);
+        RecordPacket(m_packets, message, user.id, true);
     }
 }
 
@@ -167,7 +194,7 @@ void Services::Expire(std::deque<Message>& underWay, Predicate lost) {
 
 void Services::Lose(const Message& message) {
     m_meter.AddLoss(message.vehicle);
-    RecordPacket(m_packets, message, false);
+    RecordPacket(m_packets, message, m_users[message.vehicle].id, false);
 }
 
 }  // namespace v2xgym

@@ -19,7 +19,7 @@ namespace v2xgym {
 class Services {
   public:
     struct Config {
-        Config(Settings& settings, Interface& interface);
+        Config(Settings& settings, Interface& interface, bool withIds);
 
         Fidelity fidelity;
         double load;
@@ -31,8 +31,10 @@ class Services {
     Services(const Config& config, const AccessPlan& plan, const Mobility& mobility,
              std::span<const int> classes, const Episode& episode);
 
-    /// Moves the vehicle's traffic to a network, or to kNoSite.
-    void Switch(int vehicle, int network);
+    /// Moves the vehicle's traffic to a site, or to kNoSite.
+    void Switch(int vehicle, int site);
+    /// Another vehicle has taken the place.
+    void Admit(int vehicle, int trafficClass);
     /// Call it after the vehicles have moved.
     void Move();
 
@@ -47,7 +49,9 @@ class Services {
     struct User {
         Random random;
         int trafficClass;
-        int serverPath = kNoSite;  ///< the network that the server sends to
+        int id;                    ///< of the vehicle
+        int visit = 0;             ///< how many have left the place, which ends their events
+        int serverPath = kNoSite;  ///< the site that the server sends to
         int64_t switchedNs = 0;
         int64_t sequence = 0;
         std::array<bool, 2> emitting{};
@@ -56,7 +60,10 @@ class Services {
 
     /// Adds the time since the last call to each present vehicle's.
     void CountTime();
-    void Emit(int vehicle, Direction direction);
+    /// What is under way to and from a vehicle that has left the road is neither delivered nor
+    /// lost.
+    void Dismiss(int vehicle);
+    void Emit(int vehicle, int visit, Direction direction);
     void UpdatePath(int vehicle, int64_t switchedNs);
     void Receive(const Message& message);
     /// Counts as lost the oldest messages, for as long as `lost` says so.
@@ -66,6 +73,7 @@ class Services {
 
     const Config& m_config;
     const Mobility& m_mobility;
+    uint64_t m_seed;
     Tally& m_tally;
     Rows& m_packets;
     QosMeter m_meter;

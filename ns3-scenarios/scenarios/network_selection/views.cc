@@ -1,6 +1,7 @@
 #include "scenarios/network_selection/views.h"
 
 #include <algorithm>
+#include <array>
 
 #include "core/observation_writer.h"
 #include "radio/vector_math.h"
@@ -28,16 +29,29 @@ double Flag(bool value) {
     return value ? 1 : 0;
 }
 
-/// The share of the network's places that others have taken.
-double Taken(const Users& users, int network, int vehicle) {
-    return static_cast<double>(users.OthersOn(network, vehicle)) /
-           users.GetNetworks().capacities.at(network);
+using Sites = std::array<int, kNetworks>;
+
+/// The site through which the vehicle would use each network.
+Sites SitesFor(const Users& users, int vehicle) {
+    Sites sites{};
+    for (int network = 0; int& site : sites) {
+        site = users.SiteFor(network++, vehicle);
+    }
+    return sites;
+}
+
+/// The share of the site's places that others have taken.
+double Taken(const Users& users, int site, int vehicle) {
+    const Networks& networks = users.GetNetworks();
+    return static_cast<double>(users.OthersOn(site, vehicle)) /
+           networks.capacities.at(networks.NetworkOf(site));
 }
 
 void WriteAttributes(const Users& users, int vehicle, ObservationWriter& out) {
+    const Sites sites = SitesFor(users, vehicle);
     out.Put({static_cast<double>(vehicle) / users.GetMobility().Count()});
-    for (int network = 0; network < kNetworks; ++network) {
-        out.Put({Flag(Taken(users, network, vehicle) >= 1)});
+    for (const int site : sites) {
+        out.Put({Flag(Taken(users, site, vehicle) >= 1)});
     }
     for (int trafficClass = 0; trafficClass < kClasses; ++trafficClass) {
         out.Put({Flag(trafficClass == users.ClassOf(vehicle))});
@@ -45,9 +59,9 @@ void WriteAttributes(const Users& users, int vehicle, ObservationWriter& out) {
     for (int network = 0; network < kNetworks; ++network) {
         out.Put({Flag(network == users.ChoiceOf(vehicle))});
     }
-    for (int network = 0; network < kNetworks; ++network) {
-        out.Put({Taken(users, network, vehicle), (users.SignalDbm(network, vehicle) + 90) / 50});
-        for (int index = 0; const double attribute : users.Announced(network)) {
+    for (const int site : sites) {
+        out.Put({Taken(users, site, vehicle), (users.SignalDbm(site, vehicle) + 90) / 50});
+        for (int index = 0; const double attribute : users.Announced(site)) {
             out.Put({attribute / kObservedUnits.at(index++)});
         }
     }
@@ -55,16 +69,16 @@ void WriteAttributes(const Users& users, int vehicle, ObservationWriter& out) {
 
 void WriteOptions(const Users& users, int vehicle, ObservationWriter& out) {
     const Airtime& airtime = users.GetAirtime();
-    const Vehicle& place = users.GetMobility().Vehicles()[vehicle];
     for (int network = 0; network < kNetworks; ++network) {
         const bool own = network == users.ChoiceOf(vehicle);
-        const bool full = Taken(users, network, vehicle) >= 1;
-        const bool open = !full && users.GetNetworks().plan.sites[network].Covers(place);
-        const Shares others = airtime.Others(vehicle, network);
-        const Shares now = airtime.Expected(vehicle, users.ClassOf(vehicle), network, 0);
+        const int site = users.SiteFor(network, vehicle);
+        const bool full = Taken(users, site, vehicle) >= 1;
+        const bool open = !full && users.Covers(site, vehicle);
+        const Shares others = airtime.Others(vehicle, site);
+        const Shares now = airtime.Expected(vehicle, users.ClassOf(vehicle), site, 0);
         const Shares soon =
-            airtime.Expected(vehicle, users.ClassOf(vehicle), network, kLookAheadSeconds);
-        out.Put({Flag(own || open), Flag(own), Flag(!open), Taken(users, network, vehicle)});
+            airtime.Expected(vehicle, users.ClassOf(vehicle), site, kLookAheadSeconds);
+        out.Put({Flag(own || open), Flag(own), Flag(!open), Taken(users, site, vehicle)});
         for (const Direction direction : {kUp, kDown}) {
             out.Put({others[direction], kNeedScale * now[direction], kNeedScale * soon[direction]});
         }
@@ -93,18 +107,21 @@ void WriteSituation(const Users& users, int vehicle, std::span<double> values) {
     *out++ = known ? users.ClassOf(vehicle) : 0;
     *out++ = known ? users.ChoiceOf(vehicle) : 0;
     for (int network = 0; network < kNetworks; ++network) {
-        *out++ = known ? users.SignalDbm(network, vehicle) : kThermalDbmPerHz;
-        *out++ = known ? users.OthersOn(network, vehicle) : users.CountOn(network);
+        const int site =
+            known ? users.SiteFor(network, vehicle) : users.GetNetworks().firstSites.at(network);
+        *out++ = known ? users.SignalDbm(site, vehicle) : kThermalDbmPerHz;
+        *out++ = known ? users.OthersOn(site, vehicle) : users.CountOn(site);
         *out++ = users.GetNetworks().capacities.at(network);
-        out = std::ranges::copy(users.Announced(network), out).out;
+        out = std::ranges::copy(users.Announced(site), out).out;
     }
 }
 
 void WriteHindsight(const Users& users, int vehicle, int networkBefore, double handoverCost,
                     std::span<double> costs) {
     for (int network = 0; network < kNetworks; ++network) {
-        costs[network] = users.GetAirtime().Foresee(vehicle, users.ClassOf(vehicle), network) +
-                         (kFullCost * Flag(Taken(users, network, vehicle) >= 1)) +
+        const int site = users.SiteFor(network, vehicle);
+        costs[network] = users.GetAirtime().Foresee(vehicle, users.ClassOf(vehicle), site) +
+                         (kFullCost * Flag(Taken(users, site, vehicle) >= 1)) +
                          (handoverCost * Flag(network != networkBefore));
     }
 }

@@ -44,8 +44,10 @@ void RequireBearable(const Edge::Config& config) {
 
 Edge::Config::Config(Settings& settings, Interface& interface)
     : fidelity(interface.fidelity),
-      road(settings),
-      roadside(settings, road),
+      road(settings, {"city"}),
+      map(settings, road, road.IsUrban()),
+      report(interface, map, road.vehicles),
+      roadside(settings, interface, road, map),
       workload(settings, road),
       vehicleGhz(
           settings.Real("vehicle_ghz", 1, {0.05, 100}, "GHz", "Speed of a vehicle's processor")),
@@ -54,7 +56,7 @@ Edge::Config::Config(Settings& settings, Interface& interface)
       timeoutSeconds(settings.Real("timeout_s", 5, {0.1, 600}, "s",
                                    "An upload or result that takes longer is given up")),
       qos(interface, "uploads"),
-      packets(AddPacketTable(interface, "upload and result")) {
+      packets(AddPacketTable(interface, "upload and result", !road.trace.Empty())) {
     RequireBearable(*this);
 }
 
@@ -73,6 +75,11 @@ OffloadingConfig::OffloadingConfig(Settings& settings, Interface& interface)
           interface.AddMetric({"cache_hit_share", "",
                                "Share sent to a server that had their content", Better::kHigher})),
       edge(settings, interface),
+      coverage(interface.AddMetric(
+          {.name = "coverage_share",
+           .unit = "",
+           .help = "Share of the tasks that are released where a unit covers their vehicle",
+           .ofRoad = true})),
       view(settings.Choice("observation", View::kExtended, {"literal", "extended", "options"},
                            "Each unit's free computing and radio; those and the task; or a "
                            "row for each action")),
@@ -85,7 +92,7 @@ OffloadingConfig::OffloadingConfig(Settings& settings, Interface& interface)
     interface.observationSize = ViewSize(view, edge.roadside);
     interface.observationHigh = kHighestObservation;
     interface.actions = 1 + edge.roadside.choices;
-    interface.naturalSteps = std::max(1, edge.workload.tasks);
+    interface.naturalSteps = interface.usualSteps = std::max(1, edge.workload.tasks);
     interface.longestWarmup = 0;
     interface.headline = "mean_completion_s";
     interface.pcap = edge.fidelity == Fidelity::kFull;
@@ -93,6 +100,8 @@ OffloadingConfig::OffloadingConfig(Settings& settings, Interface& interface)
     const bool cellular = edge.roadside.plan.RadioAt(0).cellular;
     interface.cost.seconds = edge.workload.meanMbit * (cellular ? 1e-3 : 6e-3 + (1e-4 * vehicles));
     interface.cost.lengths = {"episode_steps", "tasks", "duration_s"};
+    interface.cost.growth = cellular ? 0 : 1;
+    interface.cost.mostVehicles = edge.roadside.plan.RoomAtFull();
 
     earned = interface.AddTable("earned",
                                 "The step's rewards, each with the step, from 0, that earned it",
@@ -118,7 +127,9 @@ OffloadingConfig::OffloadingConfig(Settings& settings, Interface& interface)
     position = interface.AddMeasurement({"position", "m", "Each vehicle's x and y", {vehicles, 2}});
     resource = interface.AddMeasurement(
         {"resource", "", "Its nearest unit; -1 out of range, -2 if it is absent", {vehicles}});
-    sites = interface.AddMeasurement({"sites", "m", "Each unit's x and y", {units, 2}});
+    sites = interface.AddMeasurement({"sites", "m", "Each RSU's x and y", {units, 2}});
+    siteRadius = interface.AddMeasurement(
+        {"site_radius", "m", "How far it covers in line of sight", {units}});
 }
 
 }  // namespace v2xgym

@@ -21,6 +21,7 @@ struct OffloadingConfig {
     MetricId rerun;
     MetricId cacheHits;
     Edge::Config edge;
+    MetricId coverage;
     View view;
     Reward reward;
     int earned;
@@ -32,6 +33,7 @@ struct OffloadingConfig {
     int position;
     int resource;
     int sites;
+    int siteRadius;
 };
 
 }  // namespace v2xgym

@@ -25,11 +25,10 @@ Edge::Edge(const Config& config, const Episode& episode, Finished finished)
       m_finished(std::move(finished)),
       m_packets(episode.tables[config.packets]),
       m_tasks(config.workload.Draw(config.road, config.roadside, episode.seed)),
-      m_mobility(config.road.Build(episode.seed)),
+      m_mobility(config.workload.Build(config.road, episode.seed)),
+      m_report(config.report, episode, *m_mobility),
       m_meter(config.qos, episode.tally, config.road.vehicles),
-      m_processorFreeAt(config.road.vehicles),
-      m_uplinkFreeAt(config.road.vehicles),
-      m_uploads(config.road.vehicles),
+      m_owners(std::max<size_t>(config.road.vehicles, m_tasks.size())),
       m_idealUploads(config.roadside.Units()),
       m_servers(config.roadside.Units()),
       m_jobs(m_tasks.size()),
@@ -47,14 +46,16 @@ Edge::Edge(const Config& config, const Episode& episode, Finished finished)
 void Edge::Move() {
     m_mobility->MoveTo(Now());
     m_transfers->Move();
+    for (const int vehicle : m_mobility->Arrivals()) {
+        m_meter.Forget(vehicle);
+    }
     After(kMoveNs, [this] { Move(); });
 }
 
-const Mobility& Edge::CurrentMobility() {
+void Edge::CatchUp() {
     if (!m_transfers) {
         m_mobility->MoveTo(ToSeconds(NowNs() / kMoveNs * kMoveNs));
     }
-    return *m_mobility;
 }
 
 void Edge::Start(int index, const Forecast& forecast, int option) {
@@ -68,7 +69,7 @@ void Edge::Start(int index, const Forecast& forecast, int option) {
 
 void Edge::Offload(int index, const Forecast& forecast, const Offer& offer) {
     const Task& task = m_tasks[index];
-    m_jobs[index] = {offer.server, offer.relay, true};
+    m_jobs[index] = {offer.server, offer.relay, true, true};
     if (offer.cached) {
         m_caches.Use(offer.server, task.content);
     }
@@ -76,11 +77,11 @@ void Edge::Offload(int index, const Forecast& forecast, const Offer& offer) {
         At(Now() + m_config.workload.deadline, [this, index] { Settle(index, false); });
     }
     const double uploadedAt = Now() + forecast.uplinkBacklog + (offer.bits / forecast.rate);
-    m_uplinkFreeAt[task.vehicle] = uploadedAt;
+    m_owners[task.owner].uplinkFreeAt = uploadedAt;
     ++m_servers[offer.server].unfinished;
     m_outlook.Count(task.unit, offer.server);
     if (m_transfers) {
-        ++m_uploads[task.vehicle];
+        ++m_owners[task.owner].uploads;
         m_servers[offer.server].promised += ServerSeconds(task);
         m_outlook.Begin(Now(), UploadOf(index, forecast, offer));
         m_transfers->Send({task.vehicle, kUp, static_cast<int32_t>(offer.bits / 8), index});
@@ -88,7 +89,8 @@ void Edge::Offload(int index, const Forecast& forecast, const Offer& offer) {
     }
     // The study's servers reserve their time in the order of the decisions.
     ++m_idealUploads[task.unit];
-    At(uploadedAt, [this, &task, server = offer.server] {
+    At(uploadedAt, [this, index, &task, server = offer.server] {
+        m_jobs[index].uploading = false;
         --m_idealUploads[task.unit];
         m_caches.Use(server, task.content);
     });
@@ -97,7 +99,7 @@ void Edge::Offload(int index, const Forecast& forecast, const Offer& offer) {
 
 void Edge::RunLocally(int index, Fate fate) {
     const Task& task = m_tasks[index];
-    double& freeAt = m_processorFreeAt[task.vehicle];
+    double& freeAt = m_owners[task.owner].processorFreeAt;
     freeAt = std::max(freeAt, Now()) + (task.gcycles / m_config.vehicleGhz);
     At(freeAt, [this, index, fate] { m_finished(index, fate); });
 }
@@ -113,29 +115,31 @@ void Edge::RunOnServer(int index, double earliest) {
 }
 
 void Edge::Return(int index) {
-    if (m_transfers && m_jobs[index].awaited) {
+    if (m_transfers && m_jobs[index].awaited && IsThere(m_tasks[index])) {
         m_transfers->Send({m_tasks[index].vehicle, kDown, m_config.resultBytes, index});
     } else {
-        Settle(index, true);
+        Settle(index, !m_transfers);
     }
 }
 
 void Edge::Conclude(const Message& message, bool arrived) {
     const auto index = static_cast<int>(message.label);
-    RecordPacket(m_packets, message, arrived);
+    RecordPacket(m_packets, message, m_tasks[index].vehicleId, arrived);
     if (message.direction == kDown) {
         Settle(index, arrived);
         return;
     }
     const Task& task = m_tasks[index];
-    const Job& job = m_jobs[index];
+    Job& job = m_jobs[index];
+    job.uploading = false;
     const int64_t delayNs = NowNs() - message.sentNs;
     m_outlook.End(Now(), index, message.site, arrived);
     m_meter.AddTime(task.vehicle, ToSeconds(delayNs));
-    if (--m_uploads[task.vehicle] == 0) {
-        m_uplinkFreeAt[task.vehicle] = Now();
+    if (Owner& owner = m_owners[task.owner]; --owner.uploads == 0) {
+        owner.uplinkFreeAt = Now();
     }
     if (!arrived) {
+        AddLink(task, 1);
         m_meter.AddLoss(task.vehicle);
         m_servers[job.server].promised -= ServerSeconds(task);
         --m_servers[job.server].unfinished;
@@ -161,7 +165,23 @@ void Edge::Settle(int index, bool arrived) {
     }
 }
 
+void Edge::AddLinks() {
+    for (size_t index = 0; m_report.WantsLinks() && index < m_jobs.size(); ++index) {
+        if (m_jobs[index].uploading) {
+            AddLink(m_tasks[index], 0);
+        }
+    }
+}
+
+void Edge::AddLink(const Task& task, double loss) {
+    if (const Vehicle& vehicle = CurrentMobility().Vehicles()[task.vehicle]; IsThere(task)) {
+        m_report.AddLink(vehicle.Position(), m_config.roadside.plan.sites[task.unit].Position(),
+                         loss);
+    }
+}
+
 void Edge::Finish() {
+    m_report.Finish();
     m_meter.Finish();
     if (m_transfers) {
         m_transfers->Finish();

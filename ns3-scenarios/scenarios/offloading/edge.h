@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "mobility/road_report.h"
 #include "radio/access/qos.h"
 #include "scenarios/offloading/caches.h"
 #include "scenarios/offloading/outlook.h"
@@ -45,6 +46,8 @@ class Edge {
 
         Fidelity fidelity;
         Road road;
+        Map map;
+        RoadReport::Config report;
         Roadside roadside;
         Workload workload;
         double vehicleGhz;
@@ -69,9 +72,17 @@ class Edge {
     /// Seconds until a server has done all that it has accepted.
     [[nodiscard]] double ServerBacklog(int unit) const;
     [[nodiscard]] int UploadersAt(int unit) const;
-    [[nodiscard]] const Mobility& CurrentMobility();
+    /// At `ideal`, the vehicles move only when someone asks where they are.
+    void CatchUp();
+    [[nodiscard]] const Mobility& CurrentMobility() {
+        CatchUp();
+        return *m_mobility;
+    }
     [[nodiscard]] const Caches& GetCaches() const { return m_caches; }
     [[nodiscard]] QosMeter& Meter() { return m_meter; }
+    [[nodiscard]] RoadReport& Report() { return m_report; }
+    /// Adds the uploads under way to the step's picture.
+    void AddLinks();
     void Finish();
 
   private:
@@ -81,11 +92,19 @@ class Edge {
         int unfinished = 0;
     };
 
+    /// A vehicle that has tasks. It finishes them even after it has left the road.
+    struct Owner {
+        double processorFreeAt = 0;
+        double uplinkFreeAt = 0;  ///< at `fast` and `full`, an estimate
+        int uploads = 0;          ///< under way
+    };
+
     /// A task that has been offloaded.
     struct Job {
         int server = kNoSite;
         double relay = 0;
         bool awaited = false;  ///< by its vehicle, which has not given it up
+        bool uploading = false;
     };
 
     [[nodiscard]] Offer OfferOf(int server, const Task& task, const Forecast& forecast) const;
@@ -94,6 +113,11 @@ class Edge {
                                     const Forecast& forecast) const;
     [[nodiscard]] Upload UploadOf(int index, const Forecast& forecast, const Offer& offer) const;
     void Move();
+    /// Whether the task's vehicle still has its place.
+    [[nodiscard]] bool IsThere(const Task& task) const {
+        return m_mobility->IdOf(task.vehicle) == task.vehicleId;
+    }
+    void AddLink(const Task& task, double loss);
     void Offload(int index, const Forecast& forecast, const Offer& offer);
     void Return(int index);
     /// Ends the wait for a result, unless that is over already.
@@ -110,12 +134,11 @@ class Edge {
     Rows& m_packets;
     std::vector<Task> m_tasks;
     std::unique_ptr<Mobility> m_mobility;
+    RoadReport m_report;
     std::unique_ptr<Transfers> m_transfers;  ///< none at `ideal`
     QosMeter m_meter;
-    std::vector<double> m_processorFreeAt;
-    std::vector<double> m_uplinkFreeAt;  ///< at `fast` and `full`, an estimate
-    std::vector<int> m_uploads;          ///< under way, by vehicle
-    std::vector<int> m_idealUploads;     ///< by unit
+    std::vector<Owner> m_owners;
+    std::vector<int> m_idealUploads;  ///< by unit
     std::vector<Server> m_servers;
     std::vector<Job> m_jobs;
     Caches m_caches;

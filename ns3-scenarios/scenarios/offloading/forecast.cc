@@ -12,15 +12,17 @@ Forecast Edge::Foresee(int index) const {
     const Task& task = m_tasks[index];
     const double now = ToSeconds(NowNs());
     Forecast forecast{};
-    forecast.processorBacklog = std::max(0.0, m_processorFreeAt[task.vehicle] - now);
-    forecast.uplinkBacklog = std::max(0.0, m_uplinkFreeAt[task.vehicle] - now);
+    forecast.processorBacklog = std::max(0.0, m_owners[task.owner].processorFreeAt - now);
+    forecast.uplinkBacklog = std::max(0.0, m_owners[task.owner].uplinkFreeAt - now);
     forecast.local = forecast.processorBacklog + (task.gcycles / m_config.vehicleGhz);
     forecast.offers.resize(m_config.roadside.choices, {.seconds = forecast.local});
     if (task.unit != kNoSite) {
         const int uploaders = m_transfers ? m_transfers->Sharing(task.vehicle) : 1;
         forecast.rate = m_transfers ? m_transfers->Rate(task.vehicle, uploaders) : task.rate;
         forecast.radioRate = forecast.rate * uploaders;
-        std::ranges::transform(m_config.roadside.nearest[task.unit], forecast.offers.begin(),
+        const auto servers =
+            std::span(m_config.roadside.nearest[task.unit]).first(forecast.offers.size());
+        std::ranges::transform(servers, forecast.offers.begin(),
                                [&](int server) { return OfferOf(server, task, forecast); });
     }
     return forecast;

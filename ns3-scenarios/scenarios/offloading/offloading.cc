@@ -39,6 +39,8 @@ class Offloading : public Scenario {
         }
         const int task = Next();
         const auto option = static_cast<int>(actions[0]);
+        m_edge.Report().Count(m_edge.Tasks()[task].present);
+        m_tally.Add(m_config.coverage, m_edge.Tasks()[task].unit != kNoSite ? 1 : 0);
         const Forecast forecast = m_edge.Foresee(task);
         const double bestOffer = std::ranges::min(forecast.offers, {}, &Offer::seconds).seconds;
         m_decisions.push_back({option > 0, option > 0 ? forecast.local : bestOffer});
@@ -53,6 +55,7 @@ class Offloading : public Scenario {
     }
 
     Ending Conclude(std::span<double> rewards) override {
+        m_edge.AddLinks();
         rewards[0] = std::exchange(m_reward, 0);
         return Pending() ? Ending::kRunning : Ending::kTerminated;
     }
@@ -84,6 +87,11 @@ class Offloading : public Scenario {
                 });
         } else if (measurement == m_config.sites) {
             roadside.plan.WriteSites(m_edge.CurrentMobility().GetSurface(), values);
+        } else if (measurement == m_config.siteRadius) {
+            roadside.plan.WriteRadii(values);
+        } else {
+            m_edge.CatchUp();
+            m_edge.Report().Measure(measurement, values);
         }
     }
 
@@ -167,12 +175,19 @@ Values BusyWithChoices() {
     return values;
 }
 
+Values City() {
+    Values values{{"vehicles", 100}, {"task_rate_hz", 0.3}, {"server_ghz", 10.0}};
+    values.merge(Paper());
+    return values;
+}
+
 const bool kRegistered = Register<Offloading>(
     "offloading", "Each task runs on its vehicle or on a roadside server",
     {{"paper", "The study's 10 units, 10 vehicles and 30 tasks", Paper()},
      {"busy", "100 vehicles and 600 tasks, which crowd one unit's radio and server", Busy()},
      {"busy-choices", "The same, with five servers to choose from, a deadline and cached content",
-      BusyWithChoices()}});
+      BusyWithChoices()},
+     {"city", "For traces: tasks in proportion to the vehicles, and the servers of busy", City()}});
 
 }  // namespace
 }  // namespace v2xgym

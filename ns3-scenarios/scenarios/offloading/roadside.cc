@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 #include "core/errors.h"
+#include "radio/access/placement.h"
 #include "radio/vector_math.h"
 
 namespace v2xgym {
@@ -17,21 +18,44 @@ constexpr double kRoadsideY = -8;
 constexpr double kNoiseFigureDb = 9;
 constexpr double kStudyCarrierGhz = 2;
 
-std::vector<Site> PlaceUnits(Settings& settings, const Roadside::Grid& grid) {
+/// A unit that has no place yet.
+Site ReadUnit(Settings& settings) {
     const Technology technology =
         settings.Choice("link", 0, {"nr", "802.11p"}, "The radio of uploads and results") == 0
             ? Technology::kNr
             : Technology::kIeee80211p;
-    const double radius = settings.Real("coverage_m", 200, {1, 1e4}, "m",
-                                        "A vehicle further from a unit has no link to it");
+    return {technology, 0, 0,
+            settings.Real("coverage_m", 200, {1, 1e4}, "m",
+                          "A vehicle further from a unit has no link to it")};
+}
+
+std::vector<Site> OnGrid(const Roadside::Grid& grid, Site unit) {
     std::vector<Site> sites;
     for (int row = 0; row < grid.rows; ++row) {
         for (int column = 0; column < grid.columns; ++column) {
-            const double y = grid.cell.y > 0 ? (row + 0.5) * grid.cell.y : kRoadsideY;
-            sites.push_back({technology, (column + 0.5) * grid.cell.x, y, radius});
+            unit.x = (column + 0.5) * grid.cell.x;
+            unit.y = grid.cell.y > 0 ? (row + 0.5) * grid.cell.y : kRoadsideY;
+            sites.push_back(unit);
         }
     }
     return sites;
+}
+
+double Distance(const Site& a, const Site& b) {
+    return (a.Position() - b.Position()).Length();
+}
+
+/// The median distance from a site to the next.
+double Spacing(std::span<const Site> sites) {
+    std::vector<double> gaps;
+    for (const Site& site : sites) {
+        double& gap = gaps.emplace_back(kUnbounded);
+        for (const Site& other : sites) {
+            gap = &other == &site ? gap : std::min(gap, Distance(site, other));
+        }
+    }
+    std::ranges::sort(gaps);
+    return std::max(1.0, gaps[gaps.size() / 2]);
 }
 
 int CellOf(double position, double size, int count) {
@@ -53,10 +77,11 @@ Roadside::Grid::Grid(int units, const Offset& extent) : columns(units) {
     cell = {extent.x / columns, extent.y / rows};
 }
 
-Roadside::Roadside(Settings& settings, const Road& road)
-    : grid(settings.Integer("units", 10, {1, 1000}, "", "Roadside units, each with one server"),
-           road.Extent()),
-      plan(settings, PlaceUnits(settings, grid), true),
+Roadside::Roadside(Settings& settings, Interface& interface, const Road& road, const Map& map)
+    : listed(settings.Integer("units", 10, {1, kMaxSites}, "",
+                              "Roadside units, each with one server; on a trace or in a town, by "
+                              "default more if needed")),
+      plan(settings, {ReadUnit(settings)}, true, map.GetBuildings()),
       serverGhz(settings.Real("server_ghz", 1.5, {0.001, 1e4}, "GHz", "Speed of a server")),
       serverPlaces(settings.Integer("server_places", 1000, {0, 1e6}, "tasks",
                                     "A server with so many unfinished tasks refuses another")),
@@ -71,30 +96,80 @@ Roadside::Roadside(Settings& settings, const Road& road)
                                     "Rate between neighbouring units")),
       cachePlaces(
           settings.Integer("cache_places", 10, {1, 1000}, "", "Contents that a server keeps")) {
+    PlaceUnits(settings, interface, road, map);
+    listed = settings.Integer(
+        "observed_units", listed, {1, kMaxSites}, "",
+        "Units in the literal and extended observations; by default `units`, before any are added");
     if (choices > Units()) {
         throw SettingError(
             Text("servers (", choices, ") cannot be more than units (", Units(), ")."));
     }
     std::vector<int> units(Units());
     std::iota(units.begin(), units.end(), 0);
+    const auto kept = units.begin() + std::min(Units(), grid ? choices : std::max(choices, listed));
     for (int unit = 0; unit < Units(); ++unit) {
-        std::ranges::partial_sort(units, units.begin() + choices, {}, [&](int other) {
-            return std::pair(RelaySeconds(unit, other, 1), other);
+        std::ranges::partial_sort(units, kept, {}, [&](int other) {
+            const double away =
+                grid ? RelaySeconds(unit, other, 1) : Distance(plan.sites[unit], plan.sites[other]);
+            return std::tuple(other != unit, away, other);
         });
-        nearest.emplace_back(units.begin(), units.begin() + choices);
+        nearest.emplace_back(units.begin(), kept);
     }
 }
 
+void Roadside::PlaceUnits(Settings& settings, Interface& interface, const Road& road,
+                          const Map& map) {
+    const std::vector<double> given =
+        ReadSites(settings, map.GetSurface(), 2, "A CSV file with the x and y of each unit");
+    if (given.empty() && road.trace.Empty() && !plan.buildings) {
+        plan.sites = OnGrid(grid.emplace(listed, road.Extent()), plan.sites[0]);
+        return;
+    }
+    SitePlacement placement(plan, plan.sites[0], map);
+    for (size_t row = 0; row < given.size(); row += 2) {
+        placement.AddAt({given[row], given[row + 1]});
+    }
+    if (given.empty()) {
+        placement.Fill(listed, settings.Given("units") ? listed : kMaxSites);
+    }
+    plan.sites = placement.Sites();
+    if (settings.Given("units") && Units() != listed) {
+        throw SettingError(Text("The file of sites has ", Units(), " units, not ", listed,
+                                ". Leave `units` out."));
+    }
+    settings.Derive("units", Units());
+    spacing = Spacing(plan.sites);
+    if (const std::string note = placement.Shortfall("roadside units"); !note.empty()) {
+        interface.notes.push_back(note);
+    }
+}
+
+int Roadside::Listed(int unit, int step) const {
+    if (grid) {
+        return step < Units() ? (unit + step) % Units() : kNoSite;
+    }
+    return step < std::ssize(nearest[unit]) ? nearest[unit][step] : kNoSite;
+}
+
 double Roadside::RelaySeconds(int from, int to, double bits) const {
-    const int hops = std::abs((from % grid.columns) - (to % grid.columns)) +
-                     std::abs((from / grid.columns) - (to / grid.columns));
+    double hops = 0;
+    if (grid) {
+        hops = std::abs((from % grid->columns) - (to % grid->columns)) +
+               std::abs((from / grid->columns) - (to / grid->columns));
+    } else if (from != to) {
+        hops = std::max(1.0, std::round(Distance(plan.sites[from], plan.sites[to]) / spacing));
+    }
     return hops * (hopSeconds + (bits / relayRate));
 }
 
 int Roadside::Serving(const Vehicle& vehicle) const {
-    const int unit = (CellOf(vehicle.y, grid.cell.y, grid.rows) * grid.columns) +
-                     CellOf(vehicle.x, grid.cell.x, grid.columns);
-    return plan.sites[unit].Covers(vehicle) ? unit : kNoSite;
+    if (!vehicle.Present()) {
+        return kNoSite;
+    }
+    const int unit = grid ? (CellOf(vehicle.y, grid->cell.y, grid->rows) * grid->columns) +
+                                CellOf(vehicle.x, grid->cell.x, grid->columns)
+                          : plan.BestSite(0, Units(), vehicle.Position());
+    return plan.Covers(unit, vehicle) ? unit : kNoSite;
 }
 
 double Roadside::ShannonRate(int unit, const Vehicle& vehicle) const {

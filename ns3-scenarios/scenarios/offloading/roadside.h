@@ -1,15 +1,17 @@
 // The roadside units: where they stand, their radio and their servers.
 #pragma once
 
+#include <optional>
 #include <vector>
 
-#include "mobility/road.h"
+#include "mobility/map.h"
 #include "radio/access/plan.h"
 
 namespace v2xgym {
 
 struct Roadside {
-    /// They stand in the middle of equal rectangles; on a straight road, in one row beside it.
+    /// On a synthetic road without buildings they stand in the middle of equal rectangles; on a
+    /// straight one, in one row beside it.
     struct Grid {
         Grid(int units, const Offset& extent);
 
@@ -18,18 +20,22 @@ struct Roadside {
         Offset cell{};
     };
 
-    Roadside(Settings& settings, const Road& road);
+    Roadside(Settings& settings, Interface& interface, const Road& road, const Map& map);
 
     [[nodiscard]] int Units() const { return plan.Sites(); }
-    /// The nearest unit; kNoSite if it does not cover the vehicle.
+    /// The nearest unit, or behind buildings the best; kNoSite if none covers the vehicle.
     [[nodiscard]] int Serving(const Vehicle& vehicle) const;
+    /// The units of an observation, from a task's own at step 0; kNoSite if there are too few.
+    [[nodiscard]] int Listed(int unit, int step) const;
     /// How long a message takes over the wires between two units.
     [[nodiscard]] double RelaySeconds(int from, int to, double bits) const;
     /// The study's uplink: one subchannel, at the Shannon rate.
     [[nodiscard]] double ShannonRate(int unit, const Vehicle& vehicle) const;
 
-    Grid grid;
+    int listed;  ///< units in an observation
+    std::optional<Grid> grid;
     AccessPlan plan;
+    double spacing = 0;  ///< without a grid, the metres of one hop
     double serverGhz;
     int serverPlaces;
     int subchannels;
@@ -38,7 +44,11 @@ struct Roadside {
     double hopSeconds;
     double relayRate;
     int cachePlaces;
-    std::vector<std::vector<int>> nearest;  ///< for each unit, the `choices` nearest, itself first
+    /// For each unit the nearest ones, itself first: enough for the choices and for an observation.
+    std::vector<std::vector<int>> nearest;
+
+  private:
+    void PlaceUnits(Settings& settings, Interface& interface, const Road& road, const Map& map);
 };
 
 }  // namespace v2xgym

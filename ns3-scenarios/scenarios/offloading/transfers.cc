@@ -42,16 +42,21 @@ void Transfers::Move() {
     m_access->Move();
     for (int id = 0; id < m_mobility.Count(); ++id) {
         const Vehicle& vehicle = m_mobility.Vehicles()[id];
+        const bool isNew = std::ranges::binary_search(m_mobility.Arrivals(), id);
         std::vector<Message> lost;
         if (!m_open[id].empty()) {
             const int unit = m_access->SiteOf(id);
-            if (m_roadside.plan.sites[unit].Covers(vehicle) &&
+            if (!isNew && m_roadside.plan.Covers(unit, vehicle) &&
                 NowNs() - m_open[id].front().sentNs < m_timeoutNs) {
                 continue;
             }
             m_uploaders[unit] -= Uploading(id) ? 1 : 0;
             lost.swap(m_open[id]);
             m_access->Attach(id, kNoSite);
+        }
+        if (isNew) {
+            m_access->Attach(id, kNoSite);
+            m_access->Forget(id);
         }
         m_access->Attach(id, m_roadside.Serving(vehicle));
         for (const Message& message : lost) {

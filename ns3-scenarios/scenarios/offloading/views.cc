@@ -19,12 +19,14 @@ void PutZeros(int count, ObservationWriter& out) {
 
 void WriteUnits(const Roadside& roadside, const Edge& edge, const Task& task,
                 ObservationWriter& out) {
-    const double reachable = task.unit == kNoSite ? 0 : 1;
-    for (int step = 0; step < roadside.Units(); ++step) {
-        const int unit = (std::max(task.unit, 0) + step) % roadside.Units();
+    for (int step = 0; step < roadside.listed; ++step) {
+        const int unit = task.unit == kNoSite ? kNoSite : roadside.Listed(task.unit, step);
+        if (unit == kNoSite) {
+            PutZeros(2, out);
+            continue;
+        }
         const double uploaders = edge.UploadersAt(unit);
-        out.Put({reachable * (1 - (edge.ServerBacklog(unit) / 2)),
-                 reachable * (1 - (uploaders / roadside.subchannels))});
+        out.Put({1 - (edge.ServerBacklog(unit) / 2), 1 - (uploaders / roadside.subchannels)});
     }
 }
 
@@ -59,7 +61,7 @@ int ViewSize(View view, const Roadside& roadside) {
     if (view == View::kOptions) {
         return kOptionValues * (1 + roadside.choices);
     }
-    return (2 * roadside.Units()) + (view == View::kExtended ? kTaskValues : 0);
+    return (2 * roadside.listed) + (view == View::kExtended ? kTaskValues : 0);
 }
 
 void WriteView(View view, const Roadside& roadside, Edge& edge, int index,

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_map>
 
+#include "core/errors.h"
 #include "radio/access/access.h"
 #include "radio/access/events.h"
 #include "scenarios/offloading/caches.h"
@@ -69,6 +71,20 @@ Workload::Workload(Settings& settings, const Road& road)
     if (!road.trace.Empty() && traceSeconds < seconds) {
         settings.Derive("duration_s", seconds = traceSeconds);
     }
+    const auto rate = settings.Optional("task_rate_hz", {0.001, 1000}, "Hz",
+                                        "Tasks a second from each vehicle, in place of `tasks`");
+    if (rate && settings.Given("tasks") && !settings.Given("task_rate_hz")) {
+        settings.Unset("task_rate_hz");
+    } else if (rate) {
+        const double vehicles = road.trace.Empty() ? road.vehicles : road.trace.UsualVehicles();
+        const double count = std::ceil(*rate * seconds * vehicles);
+        if (settings.Given("tasks") && tasks != count) {
+            throw SettingError(Text("task_rate_hz makes ", count, " tasks, not ", tasks,
+                                    ". Give only one of the two."));
+        }
+        settings.Derive("tasks", count);
+        tasks = static_cast<int>(count);
+    }
 }
 
 std::vector<Task> Workload::Draw(const Road& road, const Roadside& roadside, uint64_t seed) const {
@@ -84,14 +100,23 @@ std::vector<Task> Workload::Draw(const Road& road, const Roadside& roadside, uin
 
     DrawContents(contents, seed, drawn);
 
-    const std::unique_ptr<Mobility> mobility = road.Build(seed);
+    const std::unique_ptr<Mobility> mobility = Build(road, seed);
+    std::unordered_map<int, int> owners;
     const Site hotSpot = random.Pick(roadside.plan.sites);
     for (int64_t movedNs = 0; Task& task : drawn) {
         if (const int64_t ns = ToNs(task.release) / kMoveNs * kMoveNs; ns > movedNs) {
             mobility->MoveTo(ToSeconds(movedNs = ns));
         }
+        if (!road.trace.Empty()) {  // few tasks would otherwise all go to the first places
+            task.vehicle = random.Below(road.vehicles);
+        }
         task.vehicle = ChooseOwner(task.vehicle, mobility->Vehicles(), hotSpot, unevenness, random);
         const Vehicle& owner = mobility->Vehicles()[task.vehicle];
+        task.vehicleId = mobility->IdOf(task.vehicle);
+        task.owner = road.trace.Empty()
+                         ? task.vehicle
+                         : owners.try_emplace(task.vehicleId, owners.size()).first->second;
+        task.present = mobility->CountPresent();
         task.unit = roadside.Serving(owner);
         task.rate = task.unit == kNoSite ? 0 : roadside.ShannonRate(task.unit, owner);
     }

@@ -1,6 +1,7 @@
 // An episode's tasks, drawn before it starts, so that every policy and fidelity meets the same.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "mobility/road.h"
@@ -10,8 +11,11 @@ namespace v2xgym {
 
 struct Task {
     double release;  ///< seconds
-    int vehicle;
-    int unit;  ///< the nearest at its release; kNoSite if none is in range
+    int vehicle;     ///< its place
+    int vehicleId;
+    int owner;    ///< its vehicle, numbered among those that have tasks in the episode
+    int present;  ///< vehicles, at its release
+    int unit;     ///< the nearest at its release; kNoSite if none is in range
     double bits;
     double gcycles;
     int content;
@@ -21,6 +25,10 @@ struct Task {
 struct Workload {
     Workload(Settings& settings, const Road& road);
 
+    /// The vehicles of an episode.
+    [[nodiscard]] std::unique_ptr<Mobility> Build(const Road& road, uint64_t seed) const {
+        return road.Build(seed, seconds);
+    }
     /// In the order of release.
     [[nodiscard]] std::vector<Task> Draw(const Road& road, const Roadside& roadside,
                                          uint64_t seed) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include "core/errors.h"
@@ -86,7 +87,22 @@ AwarenessConfig::AwarenessConfig(Settings& settings, double stepSeconds, bool co
 }
 
 Awareness::Awareness(const AwarenessConfig& config, const Surface& surface, int vehicles)
-    : m_config(config), m_surface(surface), m_tables(vehicles) {}
+    : m_config(config),
+      m_surface(surface),
+      m_tables(vehicles),
+      m_addresses(vehicles),
+      m_lastAddress(vehicles - 1) {
+    std::iota(m_addresses.begin(), m_addresses.end(), 0);
+}
+
+void Awareness::Forget(int vehicle) {
+    m_tables[vehicle] = {};
+    // Addresses have 16 bits, so after many vehicles they start again, and pass over those in use.
+    do {
+        m_lastAddress = (m_lastAddress + 1) % (kMaxVehicles + 1);
+    } while (std::ranges::count(m_addresses, m_lastAddress) > 0);
+    m_addresses[vehicle] = m_lastAddress;
+}
 
 void Awareness::StartStep(int32_t step, std::span<const Vehicle> vehicles) {
     m_step = step;
@@ -111,7 +127,7 @@ void Awareness::Compose(int sender, int resource) {
         m_message.resize(m_config.relayed);
     }
     if (self.Present()) {
-        m_message.push_back({sender, m_step, m_step, static_cast<float>(self.x),
+        m_message.push_back({m_addresses[sender], m_step, m_step, static_cast<float>(self.x),
                              static_cast<float>(self.y), static_cast<float>(self.vx),
                              static_cast<float>(self.vy), resource});
     }
@@ -127,7 +143,7 @@ void Awareness::Spread(int sender, int resource, const Reception& reception) {
         }
         m_entries.clear();
         for (const int32_t receiver : m_receivers) {
-            if (receiver != news.id) {
+            if (m_addresses[receiver] != news.id) {
                 m_entries.push_back(&m_tables[receiver].EntryOf(news.id, Oldest()));
                 __builtin_prefetch(m_entries.back(), 1);
             }

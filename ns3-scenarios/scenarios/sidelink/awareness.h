@@ -32,6 +32,9 @@ class Awareness {
     /// `vehicles` is what each says of itself during the step, and must stay valid that long.
     void StartStep(int32_t step, std::span<const Vehicle> vehicles);
 
+    /// Another vehicle has taken the place. It knows nobody, and nobody knows it.
+    void Forget(int vehicle);
+
     /// Gives the sender's message to those who decoded it. It carries what the sender knows now,
     /// so news can travel several hops within a step.
     void Spread(int sender, int resource, const Reception& reception);
@@ -52,6 +55,8 @@ class Awareness {
     const AwarenessConfig& m_config;
     Surface m_surface;
     std::vector<NeighbourTable> m_tables;
+    std::vector<int32_t> m_addresses;  ///< by place
+    int32_t m_lastAddress;
     int32_t m_step = 0;
     std::span<const Vehicle> m_vehicles;
     std::vector<Neighbour> m_message;

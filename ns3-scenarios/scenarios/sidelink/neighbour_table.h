@@ -10,7 +10,8 @@ constexpr int32_t kNoResource = -1;
 
 /// What one vehicle knows of another. Its eight words are a stride that the compiler can vectorise.
 struct Neighbour {
-    int32_t id = 0;
+    int32_t id =
+        0;  ///< its address, which a vehicle does not share with those before it in its place
     int32_t stamp = 0;  ///< the step at which it was where this says: its sequence number
     int32_t heard = 0;  ///< the step at which the table's owner learnt this
     float x = 0;
@@ -21,7 +22,7 @@ struct Neighbour {
 };
 
 /// Entries side by side, with a hash index. It grows with the neighbours that a vehicle knows, not
-/// with the roster.
+/// with all vehicles.
 class NeighbourTable {
   public:
     /// The entry of a vehicle; a new one has a stamp older than any news. To make room, the table

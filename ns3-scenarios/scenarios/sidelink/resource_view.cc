@@ -100,6 +100,12 @@ void ResourceView::EndStep() {
     }
 }
 
+void ResourceView::Forget(int vehicle) {
+    m_tenures[vehicle] = {};
+    std::fill_n(&m_sensed[static_cast<size_t>(vehicle) * m_pool.resources], m_pool.resources,
+                Sensed{});
+}
+
 void ResourceView::FindVanished(int vehicle, std::span<const Sensed> before) {
     const Sensed* sensed = &m_sensed[static_cast<size_t>(vehicle) * m_pool.resources];
     std::vector<int32_t>& vanished = m_tenures[vehicle].vanished;

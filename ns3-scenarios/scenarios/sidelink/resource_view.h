@@ -21,6 +21,9 @@ class ResourceView {
     /// Takes in what was sensed in the period that has just ended.
     void EndStep();
 
+    /// Another vehicle has taken the place.
+    void Forget(int vehicle);
+
     /// Writes over zeros.
     void Write(int vehicle, std::span<float> observation) const;
 

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "core/registry.h"
-#include "mobility/road.h"
+#include "mobility/road_report.h"
 #include "radio/sidelink/cutoff.h"
 #include "radio/sidelink/mac.h"
 #include "radio/vector_math.h"
@@ -22,19 +23,28 @@ namespace {
 constexpr int kSettledSteps = 10;
 /// What one packet at one receiver takes at `full`.
 constexpr double kSecondsForAPair = 1.5e-6;
+/// The links of all senders would hide each other in a picture.
+constexpr int kSendersDrawn = 4;
 
 class Sidelink : public Scenario {
   public:
     struct Config {
         Config(Settings& settings, Interface& interface)
-            : road(settings),
+            : road(settings, {"highway", "urban"}),
               mac(settings, interface, road),
+              map(settings, road,
+                  mac.medium.propagation.model == PathLoss::kUrban &&
+                      (!road.trace.Empty() || road.layout == Road::Layout::kUrban)),
+              report(interface, map, road.vehicles),
               awareness(settings, mac.pool.PeriodSeconds(),
                         road.layout == Road::Layout::kLine && road.trace.Empty()),
               reward(settings),
               slotCodes(mac.pool.Slots()),
               subchannelCodes(mac.pool.positions > 1 ? mac.pool.positions : 0) {
             const int vehicles = road.vehicles;
+            if (!road.Wraps()) {  // the built-in grid knows its streets without any wall
+                mac.medium.propagation.buildings = map.GetBuildings();
+            }
             interface.agents = vehicles;
             interface.agentName = "vehicle";
             interface.observationSize = slotCodes + subchannelCodes + awareness.bins;
@@ -47,6 +57,7 @@ class Sidelink : public Scenario {
             interface.cost.seconds =
                 kSecondsForAPair * (straight ? PairsInReach(road, mac.medium.propagation.cutoff)
                                              : 1.0 * vehicles * vehicles);
+            interface.cost.growth = 2;
             if (reward.kind == RewardConfig::Kind::kPaper) {
                 settling = interface.AddMetric(
                     {"settling_steps", "steps",
@@ -88,6 +99,8 @@ class Sidelink : public Scenario {
 
         Road road;
         MacConfig mac;
+        Map map;
+        RoadReport::Config report;
         AwarenessConfig awareness;
         RewardConfig reward;
         /// The previous resource is observed as a one-hot slot, then a one-hot first subchannel.
@@ -100,7 +113,9 @@ class Sidelink : public Scenario {
     Sidelink(const Config& config, const Episode& episode)
         : m_config(config),
           m_tally(episode.tally),
-          m_mobility(config.road.Build(episode.seed)),
+          m_mobility(
+              config.road.Build(episode.seed, episode.steps * config.mac.pool.PeriodSeconds())),
+          m_report(config.report, episode, *m_mobility),
           m_mac(config.mac, *m_mobility, episode,
                 episode.Wants(config.sensedPower) || (episode.observed && config.ByResource()),
                 [this](int sender, const Reception& reception) { Hear(sender, reception); }),
@@ -124,6 +139,7 @@ class Sidelink : public Scenario {
 
     void Act(std::span<const int64_t> actions) override {
         std::ranges::fill(m_sinr, 0.0F);
+        m_report.Count(m_mobility->CountPresent());
         m_mac.StartPeriod(actions);
     }
 
@@ -163,6 +179,9 @@ class Sidelink : public Scenario {
     }
 
     void Measure(int measurement, std::span<double> values) override {
+        if (m_report.Measure(measurement, values)) {
+            return;
+        }
         if (measurement == m_config.sinr) {
             std::ranges::copy(m_sinr, values.begin());
             return;
@@ -181,7 +200,10 @@ class Sidelink : public Scenario {
         return m_vehicles[agent].presence;
     }
 
+    [[nodiscard]] int OccupantOf(int agent) const override { return m_ids[agent]; }
+
     void Finish() override {
+        m_report.Finish();
         if (m_config.reward.kind == RewardConfig::Kind::kPaper) {
             m_tally.Add(m_config.settling, Settled() ? m_calmSince : m_step);
         }
@@ -191,6 +213,17 @@ class Sidelink : public Scenario {
     [[nodiscard]] bool Settled() const { return m_step - m_calmSince >= kSettledSteps; }
 
     void StartStep() {
+        m_ids.resize(m_mobility->Count());
+        for (int place = 0; int& id : m_ids) {
+            const int before = std::exchange(id, m_mobility->IdOf(place));
+            if (id != before && m_step > 0 && m_awareness) {
+                m_awareness->Forget(place);
+            }
+            if (id != before && m_view) {
+                m_view->Forget(place);
+            }
+            ++place;
+        }
         m_vehicles.assign(m_mobility->Vehicles().begin(), m_mobility->Vehicles().end());
         if (m_awareness) {
             m_awareness->StartStep(m_step, m_vehicles);
@@ -205,10 +238,27 @@ class Sidelink : public Scenario {
             const bool first = pool.SlotOf(resource) == (m_mac.Now() - 1) % pool.periodSlots;
             m_awareness->Spread(sender, first ? resource : kNoResource, reception);
         }
+        if (m_report.WantsLinks() &&
+            sender % (1 + ((m_mobility->Count() - 1) / kSendersDrawn)) == 0) {
+            AddLinks(sender, reception);
+        }
         for (size_t link = 0; !m_sinr.empty() && link < reception.outcome.size(); ++link) {
             if (reception.outcome[link] != kNoLink) {
                 m_sinr[(sender * m_vehicles.size()) + reception.receivers[link]] =
                     reception.sinr[link];
+            }
+        }
+    }
+
+    void AddLinks(int sender, const Reception& reception) {
+        const Vehicle& from = m_vehicles[sender];
+        for (size_t link = 0; link < reception.outcome.size(); ++link) {
+            if (reception.outcome[link] != kNoLink &&
+                reception.distance[link] <= m_config.mac.delivery.range) {
+                const Offset way =
+                    m_mobility->GetSurface().Between(from, m_vehicles[reception.receivers[link]]);
+                m_report.AddLink(from.Position(), {from.x + way.x, from.y + way.y},
+                                 reception.outcome[link] == kDelivered ? 0 : 1);
             }
         }
     }
@@ -241,12 +291,14 @@ class Sidelink : public Scenario {
     const Config& m_config;
     Tally& m_tally;
     std::unique_ptr<Mobility> m_mobility;
+    RoadReport m_report;
     SidelinkMac m_mac;
     PaperReward m_paperReward;
     std::unique_ptr<Awareness> m_awareness;
     std::unique_ptr<ResourceView> m_view;
     std::unique_ptr<SidelinkHindsight> m_hindsight;
     std::vector<Vehicle> m_vehicles;  ///< as they were when the step's actions were chosen
+    std::vector<int> m_ids;           ///< of those vehicles
     std::vector<float> m_sinr;
     int32_t m_step = 0;
     int32_t m_calmSince = 0;

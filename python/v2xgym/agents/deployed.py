@@ -1,6 +1,7 @@
 """Learned action values as a policy, and as a plain torch module."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -42,8 +43,8 @@ def deploy(values: Values, epsilon: float, name: str, replicas: int = 1) -> Poli
         draws = uniform_draws(seeds, interface.agents)
         seen = Windows(values.history)
 
-        def act(observations: Observations, info: object) -> Actions:
-            windows = seen.add(observations)
+        def act(observations: Observations, info: Mapping[str, Any]) -> Actions:
+            windows = seen.add(observations, info)
             with torch.inference_mode(), torch_threads(1):
                 found = values(torch.from_numpy(windows.reshape(replicas, -1, *windows.shape[2:])))
             best = found.numpy().argmax(axis=2).reshape(windows.shape[:2])
@@ -51,4 +52,4 @@ def deploy(values: Values, epsilon: float, name: str, replicas: int = 1) -> Poli
 
         return act
 
-    return Policy(start)
+    return Policy(start, measurements=Windows.measurements(values.history))

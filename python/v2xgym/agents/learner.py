@@ -34,10 +34,12 @@ class Outcome(NamedTuple):
     acted: Flags
     """False for an agent that was absent."""
     continues: Flags
-    """False if the agent left or its world terminated. A truncated episode continues."""
+    """False if the agent's vehicle left or its world terminated. A truncated episode continues."""
     earned: Sequence[Sequence[tuple[float, float]]] | None = None
     """Where rewards come late, each world's (decision, reward) rows. They replace `rewards`."""
     info: Mapping[str, Any] = {}
+    new_vehicles: Flags | None = None
+    """True where the observation is the first of another vehicle; None if nowhere."""
 
 
 class Values(nn.Module):

@@ -60,6 +60,8 @@ class Metric:
     axis: str
     """For a curve such as `prr_by_distance`, the name of its x axis; otherwise empty."""
     points: list[float]
+    of_road: bool
+    """Whether it describes the episode's vehicles, and so is the same under every policy."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,10 @@ class Cost:
     """The settings that make an episode long."""
     least: int
     """The lowest value of the first at which an episode still says something."""
+    growth: float
+    """The cost grows with this power of the vehicles. If that is not 0, a trace may be cropped."""
+    most_vehicles: int
+    """That phy=full can hold; 0 if it has no limit of its own."""
 
 
 @dataclass(frozen=True)
@@ -98,8 +104,8 @@ class Interface:
     observation_low: float
     observation_high: float
     actions: int
-    standing_agents: bool
-    """Whether all agents take part from the start, so that one that is away only sits out."""
+    notes: list[str]
+    """Sentences on what was assumed for these settings."""
     headline: str
     """The metric that policies are judged by."""
     pcap: bool

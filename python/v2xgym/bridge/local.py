@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from v2xgym.bridge.interface import Interface, Preset, ScenarioType
 from v2xgym.bridge.settings import check_settings, require_known
-from v2xgym.bridge.simulation import Request
+from v2xgym.bridge.simulation import TRACE_BUILDINGS, Request
 from v2xgym.errors import InputError, SettingError
 
 # ns-3's config-store library names GTK functions that it never calls for us, so bind them lazily.
@@ -68,7 +68,8 @@ def configure(request: Request) -> tuple[_native.Blueprint, Interface]:
     """Checks the scenario's name and settings, and applies them."""
     scenario_type(request.scenario)
     defaults = Interface.from_dict(_native.Blueprint(request.scenario, {}, {}).describe())
-    values = check_settings(request.settings, request.tables, defaults.declarations)
+    named = request.tables.keys() - {TRACE_BUILDINGS}
+    values = check_settings(request.settings, named, defaults.declarations)
     blueprint = _native.Blueprint(request.scenario, values, request.tables)
     return blueprint, Interface.from_dict(blueprint.describe())
 

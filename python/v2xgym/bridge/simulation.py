@@ -16,7 +16,9 @@ A bytearray is the caller's to keep.
 
 RUNNING, TERMINATED, TRUNCATED, LOST = range(4)
 """How an episode stands. LOST is the pool's word, never a simulator's, and has no tally."""
-AWAY, PRESENT, GONE = range(3)
+AWAY, PRESENT = range(2)
+TRACE_BUILDINGS = "trace_buildings"
+"""The table of a trace's own buildings, which a scenario without `buildings` ignores."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from v2xgym.cli import options, resuming
-from v2xgym.cli.output import print_json, print_table, progress_bars, say
+from v2xgym.cli.output import explain, print_json, print_table, progress_bars, say
 from v2xgym.report.files import write_json
 from v2xgym.report.statistics import CONFIDENCE, MIN_EPISODES
 from v2xgym.report.tables import format_estimate
@@ -62,6 +62,8 @@ def run(
         "physics": setup.interface.physics,
         "metrics": evaluation.metrics,
         "intervals": evaluation.intervals,
+        "windows": evaluation.windows,
+        "notes": setup.interface.notes,
         "simulated_seconds": evaluation.simulated_seconds,
         "wall_seconds": evaluation.wall_seconds,
         "files": files,
@@ -78,10 +80,12 @@ def run(
 
 def _show(policy: str, evaluation: Evaluation) -> None:
     setup = evaluation.setup
-    print_table(*metric_table(f"{setup.scenario}, phy = {setup.phy}", {policy: evaluation}))
+    print_table(*metric_table(f"{setup.scenario}, phy={setup.phy}", {policy: evaluation}))
     for metric in (metric for metric in setup.interface.metrics if metric.axis):
         rows = [[f"{x:g}", format_estimate(*y)] for x, y in evaluation.curve(metric).items()]
         print_table([metric.axis, metric.name], rows)
+    for text in filter(None, [evaluation.describe_windows(), *setup.interface.notes]):
+        explain(text)
     say(f"Simulated {evaluation.simulated_seconds:g} s in {evaluation.wall_seconds:.3g} s.")
     if len(evaluation.seeds) < MIN_EPISODES:
         say(f"For intervals, give --episodes {MIN_EPISODES} or more.")

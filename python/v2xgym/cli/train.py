@@ -2,20 +2,23 @@
 
 import math
 import shlex
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from v2xgym.bridge.address import tcp_address
 from v2xgym.cli import options, resuming
-from v2xgym.cli.output import explain, print_json, progress_bars, say
+from v2xgym.cli.output import explain, note, print_json, progress_bars, say
 from v2xgym.envs import describe
 from v2xgym.envs.worlds import MAX_WORKERS
 from v2xgym.errors import SettingError
 from v2xgym.studies.folders import claim_folder
 from v2xgym.studies.setup import Setup
+
+if TYPE_CHECKING:
+    from v2xgym.studies.run_folder import Manifest
 
 DEFAULT_AGENT = "lstm-d3qn"
 
@@ -24,7 +27,10 @@ def train(
     scenario: Annotated[str | None, typer.Argument(help="A scenario; see `v2xgym list`.")] = None,
     agent: Annotated[
         str | None,
-        typer.Option(metavar="A", help=f"An agent; see `v2xgym list`.  [default: {DEFAULT_AGENT}]"),
+        typer.Option(
+            metavar="A",
+            help=f"An agent; see `v2xgym list`.  [default: {DEFAULT_AGENT}; on a trace, a ranker]",
+        ),
     ] = None,
     learner: options.LearnerAssignments = None,
     phy: options.Phy = None,
@@ -59,7 +65,6 @@ def train(
     json: options.Json = False,
 ) -> None:
     """Train an agent into a run folder."""
-    from v2xgym.agents import kinds
     from v2xgym.studies import training
     from v2xgym.studies.run_folder import MANIFEST, RunFolder
 
@@ -81,17 +86,8 @@ def train(
     else:
         resuming.refuse_begun("train", out, MANIFEST)
         settings = options.read_settings(assignments, phy=phy, preset=preset)
-        agent, changes = agent or DEFAULT_AGENT, options.read_settings(learner)
-        check_kinds(scenario, agent, settings.keys(), changes.keys())
-        setup = Setup(scenario, settings)
-        config = kinds.preset(agent).changed(changes)
-        if episodes:
-            if "steps" in changes:
-                raise SettingError("Give either --episodes or --learner steps=N, not both.")
-            steps = math.ceil(episodes / config.worlds) * setup.episode_steps
-            config = config.changed({"steps": steps})
-        manifest = training.plan_run(setup, agent, config, seed)
-        run = RunFolder.create(claim_folder(out, f"{scenario}-{agent}"), manifest)
+        manifest = _plan(scenario, agent, settings, options.read_settings(learner), episodes, seed)
+        run = RunFolder.create(claim_folder(out, f"{scenario}-{manifest.agent}"), manifest)
     resuming.announce("train", run.path)
     with progress_bars() as progress:
         training.train(run, progress, means)
@@ -116,6 +112,43 @@ def train(
         )
         say(f"Report: {report}")
         say(f"Next: v2xgym validate {shlex.quote(str(run.path))}")
+
+
+def _plan(
+    scenario: str,
+    agent: str | None,
+    settings: Mapping[str, str],
+    changes: Mapping[str, str],
+    episodes: int | None,
+    seed: int,
+) -> "Manifest":
+    from v2xgym.agents import kinds
+    from v2xgym.studies import training
+    from v2xgym.studies.training.on_traces import fitted_settings, recipe_for
+
+    check_kinds(scenario, agent or DEFAULT_AGENT, settings.keys(), changes.keys())
+    setup = Setup(scenario, settings)
+    if recipe := None if agent else recipe_for(setup, changes.keys()):
+        setup = setup.changed({"observation": "options"})
+    agent = recipe.agent if recipe else agent or DEFAULT_AGENT
+    config = kinds.preset(agent).changed({**(recipe.learner if recipe else {}), **changes})
+    fitted = fitted_settings(setup, config.round_steps, recipe)
+    if episodes:
+        if "steps" in changes:
+            raise SettingError("Give either --episodes or --learner steps=N, not both.")
+        steps = math.ceil(episodes / config.worlds) * setup.changed(fitted).episode_steps
+        config = config.changed({"steps": steps})
+    manifest = training.plan_run(setup, agent, config, seed, fitted)
+    for text in setup.interface.notes:
+        note(text)
+    if setup.trace:
+        only = ", ".join(f"{name}={value}" for name, value in fitted.items())
+        preset = f" with the preset {setup.preset}" if setup.preset else ""
+        note(
+            f"The agent {agent} trains{preset}"
+            + (f", and in training only {only}." if only else ".")
+        )
+    return manifest
 
 
 def check_kinds(scenario: str, agent: str, settings: Set[str], changes: Set[str]) -> None:

@@ -83,6 +83,7 @@ def validate(
 
     settings = options.read_settings(assignments, preset=preset)
     phys = _split([*(phys or ()), *([settings["phy"]] if "phy" in settings else ())])
+    settings.pop("phy", None)
     candidate = find_candidate(policy, scenario, settings)
     resuming.warn_if_unfinished(candidate)
     resuming.warn_of_other_physics(candidate)
@@ -133,6 +134,12 @@ def _split(lists: Sequence[str] | None) -> list[str]:
 
 def _fit(plan: Plan, episodes: int | None, given: Set[str]) -> int:
     """Spares the user hours at full, unless asked for them. Returns the number of episodes."""
+    for condition, vehicles in plan.crops.items():
+        note(
+            f"As {case_name('full', condition)} cannot hold all the traffic in time, the trace is "
+            f"cropped at every fidelity to its busiest area, with up to {vehicles} vehicles. For "
+            "more, give --set crop_vehicles=N or only --phy fast."
+        )
     if episodes is None:
         slow = max(plan.seconds(_EPISODES).values()) > BUDGET_SECONDS
         episodes = MIN_EPISODES if slow else _EPISODES

@@ -1,16 +1,13 @@
 """One world as a PettingZoo parallel environment."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
-import numpy as np
 from gymnasium import spaces
 from gymnasium.utils import EzPickle
-from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
-from v2xgym.bridge.simulation import GONE, PRESENT
 from v2xgym.envs.single import Observation, ScenarioEnv
 from v2xgym.envs.worlds import METADATA, measurement_names
 from v2xgym.errors import ActionError, StateError
@@ -18,30 +15,18 @@ from v2xgym.errors import ActionError, StateError
 Infos = dict[str, dict[str, Any]]
 
 
-class _Cast(NamedTuple):
-    """Some of the agents, in the forms that a step needs."""
-
-    rows: NDArray[np.intp]
-    names: list[str]
-    all_false: dict[str, bool]
-
-    def part_of(self, array: NDArray[Any]) -> NDArray[Any]:
-        """A copy of their rows."""
-        return array.copy() if len(array) == len(self.names) else array[self.rows]
-
-
 class ScenarioParallelEnv(ParallelEnv[str, Observation, Any], EzPickle):
     """See `v2xgym.parallel_env`.
 
-    An agent joins when its vehicle first appears and terminates when it has left for good. Steps
-    in which there would be no agent at all are run without the caller.
+    Every agent is in `agents` from the reset to the episode's end. On a trace it is a place that
+    vehicles take in turn, and the measurements `presence` and `new_vehicle` say when.
     """
 
     def __init__(self, scenario: str, measurements: Sequence[str] = (), **options: Any) -> None:
         EzPickle.__init__(self, scenario, measurements, **options)
         wanted = measurement_names(measurements)
-        self._unasked = [name for name in ("reward", "presence") if name not in wanted]
-        self._env = ScenarioEnv(scenario, measurements=(*wanted, *self._unasked), **options)
+        self._reward_wanted = "reward" in wanted
+        self._env = ScenarioEnv(scenario, measurements=(*wanted, "reward"), **options)
         self.interface = interface = self._env.interface
         self.metadata = METADATA | {"name": scenario}
         self.render_mode = self._env.render_mode
@@ -50,9 +35,7 @@ class ScenarioParallelEnv(ParallelEnv[str, Observation, Any], EzPickle):
         self.state_space = self._env.observation_space
         self._roster = frozenset(self.possible_agents)
         self._state: Observation | None = None
-        self._joined = np.zeros(interface.agents, bool)
-        self._live = self._cast(self._joined)
-        self._presence = b""  # as of the last change of agents
+        self._flags = {flag: dict.fromkeys(self.possible_agents, flag) for flag in (False, True)}
 
     @property
     def worker_pids(self) -> list[int]:
@@ -78,39 +61,25 @@ class ScenarioParallelEnv(ParallelEnv[str, Observation, Any], EzPickle):
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Observation], Infos]:
         self._state, info = self._env.reset(seed=seed)
-        self._joined[:] = self.interface.standing_agents
-        info, _, _ = self._admit(info, False, False)
-        self._live = live = self._cast(self._joined)
-        self.agents = list(live.names)
-        observations = dict(zip(live.names, live.part_of(self._state), strict=True))
-        return observations, self._infos(live.names, info)
+        self.agents = list(self.possible_agents)
+        return self._by_agent(self._state.copy()), self._infos(info)
 
     def step(
         self, actions: Mapping[str, int]
     ) -> tuple[dict[str, Observation], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
         self._state, _, terminated, truncated, info = self._env.step(self._joint(actions))
-        rewards, told = info["reward"], self._live
-        terminations, truncations = told.all_false.copy(), told.all_false.copy()
-        if terminated or truncated or info["presence"].tobytes() != self._presence:
-            finished = self._joined.copy()
-            finished[told.rows] = False
-            info, terminated, truncated = self._admit(info, terminated, truncated)
-            playing = self._joined & ~finished
-            left = (info["presence"] == GONE) | terminated
-            told, self._live = self._cast(playing), self._cast(playing & ~(left | truncated))
-            self.agents = list(self._live.names)
-            terminations = dict(zip(told.names, told.part_of(left).tolist(), strict=True))
-            truncations = {agent: truncated and not ends for agent, ends in terminations.items()}
+        if terminated or truncated:
+            self.agents = []
         return (
-            dict(zip(told.names, told.part_of(self._state), strict=True)),
-            dict(zip(told.names, told.part_of(rewards).tolist(), strict=True)),
-            terminations,
-            truncations,
-            self._infos(told.names, info),
+            self._by_agent(self._state.copy()),
+            self._by_agent(info["reward"].tolist()),
+            self._flags[terminated].copy(),
+            self._flags[truncated and not terminated].copy(),
+            self._infos(info),
         )
 
     def state(self) -> Observation:
-        """Every possible agent's observation, stacked, for a central critic."""
+        """Every agent's observation, stacked, for a central critic."""
         if self._state is None:
             raise StateError("There is no state yet. Call reset() first.")
         return self._state.copy()
@@ -132,35 +101,18 @@ class ScenarioParallelEnv(ParallelEnv[str, Observation, Any], EzPickle):
             raise StateError("There is no episode to step, or it has ended. Call reset().")
         if not isinstance(actions, Mapping):
             raise ActionError(f"Actions must be a dict by agent, not {type(actions).__name__}.")
-        if actions.keys() != self._live.all_false.keys():
+        if actions.keys() != self._roster:
             if unknown := [agent for agent in actions if agent not in self._roster]:
                 raise ActionError(f"There is no agent {unknown[0]!r}; see env.agents.")
-            if missing := [agent for agent in self.agents if agent not in actions]:
-                raise ActionError(
-                    f"There is no action for {missing[0]}. Each of env.agents needs one."
-                )
-        return [actions.get(agent, 0) for agent in self.possible_agents]
+            missing = next(agent for agent in self.agents if agent not in actions)
+            raise ActionError(f"There is no action for {missing}. Each of env.agents needs one.")
+        return [actions[agent] for agent in self.possible_agents]
 
-    def _admit(
-        self, info: dict[str, Any], terminated: bool, truncated: bool
-    ) -> tuple[dict[str, Any], bool, bool]:
-        """Lets newcomers join unless the episode is over, and steps on while there is no agent."""
-        while not (terminated or truncated):
-            self._joined |= info["presence"] == PRESENT
-            if (self._joined & (info["presence"] != GONE)).any():
-                break
-            idle = np.zeros(self.interface.agents, np.int64)
-            self._state, _, terminated, truncated, info = self._env.step(idle)
-        self._presence = info["presence"].tobytes()
-        return info, terminated, truncated
+    def _by_agent(self, values: Iterable[Any]) -> dict[str, Any]:
+        return dict(zip(self.possible_agents, values, strict=True))
 
-    def _cast(self, mask: NDArray[np.bool_]) -> _Cast:
-        rows = np.flatnonzero(mask)
-        names = [self.possible_agents[row] for row in rows.tolist()]
-        return _Cast(rows, names, dict.fromkeys(names, False))
-
-    def _infos(self, agents: list[str], info: dict[str, Any]) -> Infos:
+    def _infos(self, info: dict[str, Any]) -> Infos:
         """Each agent gets the whole world's measurements, and at the end its metrics."""
-        for name in self._unasked:
-            del info[name]
-        return {agent: info.copy() for agent in agents}
+        if not self._reward_wanted:
+            del info["reward"]
+        return {agent: info.copy() for agent in self.possible_agents}

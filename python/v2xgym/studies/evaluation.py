@@ -14,6 +14,9 @@ from v2xgym.report.statistics import Estimate, estimate, ratios
 from v2xgym.report.tables import Table, format_estimate, with_unit
 from v2xgym.studies.setup import Setup
 
+_START = "trace_start_s"
+_WINDOWS_LISTED = 10
+
 
 class Scalar(NamedTuple):
     value: float
@@ -43,8 +46,40 @@ class Evaluation:
         return float(self.tallies[:, 0, self.setup.interface.columns["episode_seconds"]].sum())
 
     @property
+    def windows(self) -> list[list[float]]:
+        """When each episode starts and ends on the trace's clock; none without a trace."""
+        if _START not in self.setup.interface.columns:
+            return []
+        starts = self.by_episode(_START)
+        ends = starts + self.by_episode("episode_seconds")
+        return [
+            [round(start, 6), round(end, 6)]
+            for start, end in zip(starts.tolist(), ends.tolist(), strict=True)
+        ]
+
+    def describe_windows(self) -> str:
+        """The part of the trace that was simulated, in sentences; empty without a trace."""
+        if not (windows := sorted(set(map(tuple, self.windows)))):
+            return ""
+        if len(windows) <= _WINDOWS_LISTED:
+            spans = ", ".join(f"{start:.10g} to {round(end, 3):.10g} s" for start, end in windows)
+            text = f"On the trace's clock, the simulation covered {spans}."
+        else:
+            first, last = windows[0][0], round(windows[-1][1], 3)
+            text = f"Its {len(windows)} windows of the trace lie from {first:.10g} to {last:.10g} s."
+        settings = self.setup.interface.settings
+        crop = [
+            f"{name}={value:.10g}" for name, value in settings.items() if name.startswith("crop_")
+        ]
+        return f"{text} The trace was cropped: {', '.join(crop)}." if crop else text
+
+    @property
     def scalar_metrics(self) -> list[Metric]:
-        return [metric for metric in self.setup.interface.metrics if not metric.axis]
+        return [
+            metric
+            for metric in self.setup.interface.metrics
+            if not metric.axis and metric.name != _START
+        ]
 
     @property
     def headline(self) -> Metric:
@@ -104,6 +139,10 @@ def standing(metric: Metric, gap: Scalar) -> Literal["better", "worse", "level",
     return "better" if (gap.low > 0) == (metric.better != "lower") else "worse"
 
 
+def with_preset(title: str, setup: Setup) -> str:
+    return f"{title}, preset={setup.preset}" if setup.preset and "preset=" not in title else title
+
+
 def metric_table(title: str, evaluations: Mapping[str, Evaluation]) -> Table:
     """A row for each metric and a column for each evaluation."""
     columns = {name: each.scalars for name, each in evaluations.items()}
@@ -124,6 +163,6 @@ def _table(
         [with_unit(metric.name, metric.unit)]
         + [format_estimate(*column[metric.name], sign=sign) for column in columns.values()]
         for metric in of.scalar_metrics
-        if metric.name != "episode_seconds"
+        if metric.name != "episode_seconds" and not (sign and metric.of_road)
     ]
-    return Table([title, *columns], rows)
+    return Table([with_preset(title, of.setup), *columns], rows)

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Mapping
 
 from v2xgym.bridge.interface import Value
+from v2xgym.envs import describe
 from v2xgym.errors import InputError
 from v2xgym.studies.setup import Setup
 
@@ -11,6 +12,19 @@ FIRST_PHYSICS = 1
 """The version of whatever was stored without one."""
 
 _HIGHEST_MCS = 28
+
+
+def with_first_preset(scenario: str, given: Mapping[str, Value]) -> dict[str, Value]:
+    """The settings with the scenario's default preset by name, unless they have another."""
+    first = describe(scenario).settings.get("preset")
+    return dict(given) if first is None else {"preset": first, **given}
+
+
+def kept_places(settings: Mapping[str, Value], physics: int) -> dict[str, Value]:
+    """What keeps the shapes of a checkpoint. Version 1 had a place for every vehicle of a trace."""
+    if physics != FIRST_PHYSICS or "trace" not in settings:
+        return {}
+    return {name: settings[name] for name in ("vehicles", "links") if name in settings}
 
 
 def migrated_settings(
@@ -21,7 +35,11 @@ def migrated_settings(
     Version 2 added the MAC subheaders to a sidelink packet, and raised the MCS of two presets.
     Either can change the packet's number of subchannels, and with it the number of resources. The
     policy then gets the lowest MCS, from its own on, at which the packet has its old width.
+
+    In version 1 a trace did not choose the preset, so a policy that names none gets the first.
     """
+    if physics == FIRST_PHYSICS and "trace" in given:
+        given = with_first_preset(scenario, given)
     if scenario != "sidelink" or physics != FIRST_PHYSICS:
         return dict(given)
     pool = {name: value for name, value in given.items() if name != "trace"}

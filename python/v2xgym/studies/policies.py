@@ -17,7 +17,7 @@ from v2xgym.bridge.settings import require_known
 from v2xgym.envs import describe, scenarios
 from v2xgym.errors import SettingError
 from v2xgym.paths import user_path
-from v2xgym.studies.physics import migrated_settings
+from v2xgym.studies.physics import migrated_settings, with_first_preset
 from v2xgym.studies.setup import Setup
 
 if TYPE_CHECKING:
@@ -43,6 +43,12 @@ class Source:
     trained_with: Mapping[str, Value] | None = None
     """The settings that were given then; None for a policy that does not say."""
     run: "RunFolder | None" = None
+
+    def __post_init__(self) -> None:
+        # A trace would otherwise choose another preset, with other spaces.
+        if self.trained_with is not None and "trace" not in self.trained_with:
+            named = with_first_preset(self.scenario, self.trained_with)
+            object.__setattr__(self, "trained_with", named)
 
 
 def find_candidate(name: str, scenario: str | None, settings: Mapping[str, str]) -> Candidate:
@@ -86,15 +92,21 @@ def overridden(settings: Mapping[str, Value], changes: Mapping[str, Value]) -> d
     """`changes` over `settings`, less those of `settings` that describe another road."""
     dropped: tuple[str, ...] = ()
     if "trace" in changes:
-        dropped = _ROAD_SIZE
+        dropped = _ROAD_SIZE + (_of_a_trace(settings) if "trace" in settings else ())
     elif "density_per_km" in changes or "road_length_m" in changes:
-        dropped = ("trace",)
+        dropped = _of_a_trace(settings)
     kept = {name: value for name, value in settings.items() if name not in dropped}
     if all(name in kept or name in changes for name in _ROAD_SIZE):  # two fix the third
         spare = [name for name in _ROAD_SIZE if name not in changes]
         if 0 < len(spare) < len(_ROAD_SIZE):
             del kept[spare[0]]
     return kept | dict(changes)
+
+
+def _of_a_trace(settings: Mapping[str, Value]) -> tuple[str, ...]:
+    """The settings that mean something only on the trace for which they were given."""
+    maps = ("buildings", "blocks", "sites") if "trace" in settings else ()
+    return tuple(name for name in settings if name.startswith(("trace", "crop_")) or name in maps)
 
 
 def _advice_on_file(path: Path) -> str:

@@ -14,7 +14,7 @@ from v2xgym.agents.policy import Policy
 from v2xgym.bridge.interface import Measurement
 from v2xgym.bridge.rows import Rows
 from v2xgym.errors import SettingError
-from v2xgym.report.files import replacing
+from v2xgym.report.files import csv_field, replacing
 from v2xgym.studies.animation import Animation
 from v2xgym.studies.evaluation import Evaluation
 from v2xgym.studies.progress import Progress, silent
@@ -90,10 +90,26 @@ class Recording:
             yield lambda seed, info: None
             return
         reals = len(table.columns) - table.whole_columns
-        cells = ",".join(["%d"] * table.whole_columns + ["%.10g"] * reals)
+        named = [
+            place
+            for place, column in enumerate(table.columns)
+            if column.endswith("_id") and self.setup.trace
+        ]
+        kinds = ["%s" if place in named else "%d" for place in range(table.whole_columns)]
+        cells = ",".join(kinds + ["%.10g"] * reals)
+        # A NUL keeps a name from being blanked as NaN. The last entry is for -1, which is nobody.
+        names = trace.vehicle_ids if (trace := self.setup.trace) else []
+        ids = [*(csv_field(name).replace("nan", "n\0an") for name in names), ""]
+
+        def with_ids(row: Sequence[Any]) -> tuple[Any, ...]:
+            values = list(row)
+            for place in named:
+                values[place] = ids[values[place]]
+            return tuple(values)
 
         def lines(seed: int, rows: Rows) -> str:
-            return "".join(map(f"{seed},{cells}\n".__mod__, rows)).replace("nan", "")
+            text = "".join(map(f"{seed},{cells}\n".__mod__, map(with_ids, rows) if named else rows))
+            return text.replace("nan", "").replace("\0", "")
 
         with replacing(path) as file:
             file.write(",".join(["seed", *table.columns]).encode() + b"\n")

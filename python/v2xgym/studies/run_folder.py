@@ -57,6 +57,8 @@ class Manifest(BaseModel):
     format: int = FORMAT
     scenario: str
     given_settings: dict[str, Value]
+    training_settings: dict[str, Value] = {}
+    """Those that go over the given ones in training, and that the policy does not bring along."""
     settings: dict[str, Value]
     agents: int = Field(ge=1)
     observation_size: int = Field(ge=1)

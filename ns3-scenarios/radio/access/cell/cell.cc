@@ -35,7 +35,13 @@ void Cell::Join(int vehicle) {
 }
 
 void Cell::Leave(int vehicle) {
-    if (!m_format.isNr) {
+    if (m_format.isNr) {
+        Forget(vehicle);
+    }
+}
+
+void Cell::Forget(int vehicle) {
+    if (!m_users.contains(vehicle)) {
         return;
     }
     for (Lane& lane : m_lanes) {

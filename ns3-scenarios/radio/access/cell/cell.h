@@ -49,7 +49,9 @@ class Cell {
     Cell(const AccessPlan& plan, int site, uint64_t seed, Receiver receiver, Air* air = nullptr);
 
     void Join(int vehicle);
+    /// A user of LTE stays connected, until it is forgotten.
     void Leave(int vehicle);
+    void Forget(int vehicle);
     /// The channel state that link adaptation works from.
     void SetGain(int vehicle, double gainDb);
     /// Dropped if the vehicle is no user, or its queue is full.

@@ -107,6 +107,7 @@ class FullAccess : public Access {
   protected:
     void Join(int vehicle, int site) override {
         Network& network = NetworkAt(site);
+        network.Choose(vehicle, site);
         const Port& own = network.VehiclePort(vehicle);
         const Port& gateway = network.Gateway(site);
         RoutingOf(own.device->GetNode())->SetDefaultRoute(gateway.address, InterfaceOf(own));

@@ -45,6 +45,8 @@ class Network {
     Network& operator=(const Network&) = delete;
     virtual ~Network() = default;
 
+    /// Comes before Join, for a network in which a vehicle has a port for each site.
+    virtual void Choose(int /*vehicle*/, int /*site*/) {}
     virtual void Join(int vehicle, int site) = 0;
     virtual void Leave(int /*vehicle*/, int /*site*/) {}
     /// The vehicle, which has joined the site, is at a new position.

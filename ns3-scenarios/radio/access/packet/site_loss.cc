@@ -25,7 +25,9 @@ double SiteLoss::DoCalcRxPower(double dbm, ns3::Ptr<ns3::MobilityModel> a,
         dbm -= m_radio.PathLossDb(Offset{there.x - here.x, there.y - here.y}.Length(), here.z,
                                   m_plan.environmentHeight);
     }
-    return dbm + (mast != nullptr ? m_plan.ExtraGainDb(m_seed, mast->site, there.x, there.y) : 0);
+    return mast != nullptr
+               ? dbm + m_plan.ExtraGainDb(m_seed, mast->site, there.x, there.y)
+               : dbm - m_plan.BuildingLossDb(m_radio, {here.x, here.y}, here.z, {there.x, there.y});
 }
 
 }  // namespace v2xgym

@@ -20,7 +20,8 @@ struct SitePlace : ns3::ConstantPositionMobilityModel {
 /// The attributes that set ns-3's log-distance model to the macro-cell loss.
 std::map<std::string, double> MacroLoss(const Radio& radio);
 
-/// What ns-3 has no class for: a site's antenna gain and shadowing and, for 802.11, WINNER+ B1.
+/// What ns-3 has no class for: a site's antenna gain and shadowing, buildings and, for 802.11,
+/// WINNER+ B1.
 class SiteLoss : public ns3::PropagationLossModel {
   public:
     SiteLoss(const AccessPlan& plan, Technology technology, uint64_t seed)

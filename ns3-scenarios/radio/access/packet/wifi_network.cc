@@ -54,7 +54,8 @@ class WifiNetwork : public Network {
     WifiNetwork(const Stage& stage, Technology technology)
         : m_setup(technology, ns3::CreateObject<SiteLoss>(stage.plan, technology, stage.seed)),
           m_associates(technology == Technology::kWlan),
-          m_sites(stage.vehicles.GetN(), kNoSite) {
+          m_sites(stage.vehicles.GetN(), kNoSite),
+          m_hasLeft(m_sites.size()) {
         const AccessPlan& plan = stage.plan;
         for (uint32_t vehicle = 0; vehicle < m_sites.size(); ++vehicle) {
             const Device device = m_setup.Install(
@@ -87,6 +88,7 @@ class WifiNetwork : public Network {
 
     void Leave(int vehicle, int site) override {
         m_sites[vehicle] = kNoSite;
+        m_hasLeft[vehicle] = m_associates;
         m_links.erase(AddressOf(VehiclePort(vehicle)));
         if (m_associates) {  // ns-3's stations leave without a word
             DeviceOf(Gateway(site))
@@ -141,12 +143,16 @@ class WifiNetwork : public Network {
     void Tune(int vehicle) {
         const Device device = DeviceOf(VehiclePort(vehicle));
         const auto phy = device->GetPhy();
-        const int site = m_sites[vehicle];
-        const auto channel = m_setup.Channel(site == kNoSite ? WifiSetup::kIdleChannel
-                                                             : site % WifiFormat::kChannels);
-        if (phy->GetChannelNumber() == std::get<0>(channel)) {
+        const auto channelOf = [this](int site) {
+            return m_setup.Channel(site == kNoSite ? WifiSetup::kIdleChannel
+                                                   : site % WifiFormat::kChannels);
+        };
+        // Only tuning ends an association, so the way to a site on the same channel is a detour.
+        const bool tuned = phy->GetChannelNumber() == std::get<0>(channelOf(m_sites[vehicle]));
+        if (tuned && !(m_hasLeft[vehicle] && m_sites[vehicle] != kNoSite)) {
             return;
         }
+        const int site = tuned ? kNoSite : m_sites[vehicle];
         // ns-3 aborts if an acknowledgement falls due while the radio is being tuned.
         const bool owesReply =
             ns3::Simulator::Now() - phy->GetLastRxEndTime() <= phy->GetSifs() && !phy->IsStateRx();
@@ -154,7 +160,12 @@ class WifiNetwork : public Network {
             After(phy->GetSlot().GetNanoSeconds(), [this, vehicle] { Tune(vehicle); });
             return;
         }
-        phy->SetOperatingChannel(channel);
+        phy->SetOperatingChannel(channelOf(site));
+        m_hasLeft[vehicle] = false;
+        if (tuned) {
+            After(phy->GetChannelSwitchDelay().GetNanoSeconds() + 1,
+                  [this, vehicle] { Tune(vehicle); });
+        }
         if (m_associates) {
             device->GetMac()->SetSsid(SsidOf(site));
             device->GetMac()->SetAttribute("ActiveProbing", ns3::BooleanValue(site != kNoSite));
@@ -179,6 +190,7 @@ class WifiNetwork : public Network {
     bool m_associates;
     std::vector<int> m_sites;                                ///< of each vehicle
     std::map<ns3::Mac48Address, ns3::Mac48Address> m_links;  ///< the same, by their addresses
+    std::vector<bool> m_hasLeft;  ///< an access point, since its radio was last tuned
 };
 
 }  // namespace

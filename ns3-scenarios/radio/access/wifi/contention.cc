@@ -79,6 +79,13 @@ void Contention::Leave(int vehicle) {
     }
 }
 
+void Contention::Forget(int vehicle) {
+    if (const auto station = m_stations.find(vehicle); station != m_stations.end()) {
+        station->second.retries = 0;
+        station->second.snrKnown = {};
+    }
+}
+
 void Contention::Place(int vehicle, const Vehicle& place, double gainDb) {
     Station& station = m_stations.at(vehicle);
     station.x = place.x;
@@ -130,7 +137,9 @@ double Contention::PowerMw(const Station& from, const Station& to) const {
     }
     const double distance = Offset{from.x - to.x, from.y - to.y}.Length();
     return m_vehicleMw *
-           FromDb(-m_radio.PathLossDb(distance, kVehicleAntennaHeight, m_plan.environmentHeight));
+           FromDb(-m_radio.PathLossDb(distance, kVehicleAntennaHeight, m_plan.environmentHeight) -
+                  m_plan.BuildingLossDb(m_radio, {from.x, from.y}, kVehicleAntennaHeight,
+                                        {to.x, to.y}));
 }
 
 inline bool Contention::Hears(const Station& from, const Station& to) const {
@@ -138,7 +147,7 @@ inline bool Contention::Hears(const Station& from, const Station& to) const {
     if (square > m_reach * m_reach) {
         return false;
     }
-    if (!from.isSite && !to.isSite) {
+    if (!from.isSite && !to.isSite && (square > m_senseRange * m_senseRange || !m_plan.buildings)) {
         return square <= m_senseRange * m_senseRange;
     }
     return &from == &to || PowerMw(from, to) >= m_senseMw;

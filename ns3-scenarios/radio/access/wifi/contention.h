@@ -23,6 +23,8 @@ class Contention {
 
     void Join(int vehicle, int site);
     void Leave(int vehicle);
+    /// Another vehicle takes the place of one that has left.
+    void Forget(int vehicle);
     void Place(int vehicle, const Vehicle& place, double gainDb);
     void Send(const Message& message);
 

@@ -1,8 +1,8 @@
 """An ONNX model as a policy. The shapes of its input and output tell how it is to be used."""
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
@@ -55,8 +55,8 @@ def onnx_policy(model: OnnxModel) -> Policy:
         draws = uniform_draws(seeds, interface.agents)
         seen = Windows(history)
 
-        def act(observations: Observations, info: object) -> Actions:
-            windows = seen.add(observations)
+        def act(observations: Observations, info: Mapping[str, Any]) -> Actions:
+            windows = seen.add(observations, info)
             answers = model(windows.reshape(-1, *row))
             answers = answers.reshape(len(seeds), interface.agents, *choice)
             actions = to_actions(str(model.path), answers, interface)
@@ -64,7 +64,8 @@ def onnx_policy(model: OnnxModel) -> Policy:
 
         return act
 
-    return Policy(start)
+    longest = (model.shape[1] or 1) if len(model.shape) == 3 else 1
+    return Policy(start, measurements=Windows.measurements(longest))
 
 
 def _find_layout(

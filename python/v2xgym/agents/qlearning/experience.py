@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from v2xgym.agents.learner import Flags, Outcome
 from v2xgym.agents.policy import Actions, Observations
-from v2xgym.agents.windows import first_windows
+from v2xgym.agents.windows import first_windows, forget
 
 ACTION, REWARD, CONTINUES, ACTED = range(-4, 0)
 """A transition is one row: the window before the action, the observation after it, and these."""
@@ -50,6 +50,8 @@ class Experience:
         rows[..., ACTION], rows[..., REWARD] = actions, outcome.rewards
         rows[..., CONTINUES], rows[..., ACTED] = outcome.continues, outcome.acted
         self.windows = rows[..., size:ACTION].reshape(self.windows.shape)
+        if outcome.new_vehicles is not None:
+            self.windows = forget(self.windows, outcome.new_vehicles)
         steps = Steps(self._worlds, rows)
         if outcome.earned is not None:
             steps = self._pay(rows, outcome.earned)

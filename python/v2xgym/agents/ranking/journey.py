@@ -92,6 +92,8 @@ def advantages(
     for index in reversed(range(len(steps))):
         step, continues = steps[index], steps[index].outcome.continues
         known[step.ends] = False
+        if step.outcome.new_vehicles is not None:
+            known[step.outcome.new_vehicles] = False
         left = before[index] * continues.any(axis=1, keepdims=True)
         following = np.where(known, next_value, np.where(continues, after[index], left))
         error = rewards[index] + discount * following - before[index]

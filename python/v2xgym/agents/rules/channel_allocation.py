@@ -1,14 +1,15 @@
 """Rules for links that share channels. Action 0 is silence; action c is channel c at full power."""
 
-import itertools
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from v2xgym.agents.policy import Actions, Actor, Observations, Policy, pick, uniform_draws
 from v2xgym.agents.rules.options import Floats, by_odds, columns
 from v2xgym.bridge.interface import Interface, Value
+from v2xgym.bridge.simulation import PRESENT
 
 _RETRY_CHANCE = 0.5
 _SPAN_DB = 60
@@ -45,14 +46,24 @@ def _sizes(settings: Mapping[str, Value]) -> tuple[int, int]:
     return int(settings["links"]), int(settings["channels"])
 
 
+def _present(info: Mapping[str, Any], links: int) -> NDArray[np.bool_]:
+    """[worlds, agents]: the links that have a vehicle. Any uplinks come after the links."""
+    present: NDArray[np.bool_] = info["presence"] == PRESENT
+    present[:, links:] = False
+    return present
+
+
 def _round_robin(interface: Interface, seeds: Sequence[int]) -> Actor:
     links, channels = _sizes(interface.settings)
-    queue = np.tile(np.arange(interface.agents), (len(seeds), 1))
-    served = itertools.count(step=channels)
+    places, first = np.arange(interface.agents), np.zeros((len(seeds), 1), np.int64)
 
-    def act(observations: Observations, info: object) -> Actions:
-        place = (queue - next(served)) % links
-        return np.where(place < channels, place + 1, 0)
+    def act(observations: Observations, info: Mapping[str, Any]) -> Actions:
+        present = _present(info, links)
+        ahead = (present & (places < first)).sum(axis=1, keepdims=True)
+        count = np.maximum(present.sum(axis=1, keepdims=True), 1)
+        turn = (present.cumsum(axis=1) - 1 - ahead) % count
+        first[:, 0] = (present & (turn == channels % count)).argmax(axis=1)
+        return np.where(present & (turn < channels), turn + 1, 0)
 
     return act
 
@@ -61,9 +72,10 @@ def _aloha(interface: Interface, seeds: Sequence[int]) -> Actor:
     links, channels = _sizes(interface.settings)
     draws = uniform_draws(seeds, interface.agents)
 
-    def act(observations: Observations, info: object) -> Actions:
+    def act(observations: Observations, info: Mapping[str, Any]) -> Actions:
         # Sending with probability channels / links gives the highest expected throughput.
-        choice = pick(next(draws), max(links, channels))
+        count = _present(info, links).sum(axis=1, keepdims=True)
+        choice = pick(next(draws), np.maximum(count, channels))
         return np.where(choice < channels, choice + 1, 0)
 
     return act
@@ -148,11 +160,16 @@ def confined(share: float, help: str = "") -> Policy:
 
 POLICIES = {
     "round-robin": Policy(
-        _round_robin, "The links take turns, by a central schedule", observes=False, baseline=True
+        _round_robin,
+        "The links take turns, by a central schedule",
+        measurements=("presence",),
+        observes=False,
+        baseline=True,
     ),
     "aloha": Policy(
         _aloha,
         "Slotted ALOHA: send with probability channels / links, on a uniform channel",
+        measurements=("presence",),
         observes=False,
         baseline=True,
     ),

@@ -29,21 +29,28 @@ def best_response(merit: Merit, help: str = "", margin: float = 0) -> Policy:
     def start(interface: Interface, seeds: Sequence[int]) -> Actor:
         def act(observations: object, info: Mapping[str, Any]) -> Actions:
             utility = Utility.of(interface.settings, info["subjective_weights"][0])
-            return _take_turn(Situation.read(info["candidates"].copy()), merit, utility, margin)
+            situation = Situation.read(info["candidates"].copy())
+            return _take_turn(situation, info["candidate_sites"], merit, utility, margin)
 
         return act
 
-    needed = ("candidates", "subjective_weights")
+    needed = ("candidates", "candidate_sites", "subjective_weights")
     return Policy(start, help, measurements=needed, observes=False, baseline=True)
 
 
-def _take_turn(situation: Situation, merit: Merit, utility: Utility, margin: float) -> Actions:
+def _take_turn(
+    situation: Situation, sites: Floats, merit: Merit, utility: Utility, margin: float
+) -> Actions:
     """All groups respond at once to the moves of those before them, until nothing changes.
 
     Each round settles one more group at least, and two rounds are usually enough.
     """
     before = situation.others.copy()
     here = _EACH[situation.network]
+    # [worlds, group, earlier group, network]: whether the two would use the same site
+    shared = (sites[:, :, None] == sites[:, None]) & np.tri(sites.shape[1], k=-1, dtype=bool)[
+        ..., None
+    ]
     actions = situation.network
     while True:
         merits = merit(utility, situation)
@@ -53,7 +60,7 @@ def _take_turn(situation: Situation, merit: Merit, utility: Utility, margin: flo
             return chosen
         actions = chosen
         moves = (_EACH[actions] - here) * situation.in_range
-        situation.others[:] = before + np.cumsum(moves, axis=-2) - moves
+        situation.others[:] = before + np.einsum("wgen,wen->wgn", shared, moves)
 
 
 def _emptiness(utility: Utility, situation: Situation) -> Floats:

@@ -26,7 +26,7 @@ class Ledger(nn.Module):
         self._metrics = {
             metric.name: interface.columns[metric.name].start
             for metric in interface.metrics
-            if not metric.axis and metric.name not in (*_OWN, "episode_seconds")
+            if not (metric.axis or metric.of_road) and metric.name not in (*_OWN, "episode_seconds")
         }
         columns = len(_OWN) + len(self._metrics)
         self._sums = np.zeros((self._points, 2, columns, schedule.replicas))

@@ -11,9 +11,12 @@ import torch
 
 from v2xgym.agents.kinds import AnyConfig
 from v2xgym.agents.learner import find_device, torch_threads
+from v2xgym.bridge.interface import Value
+from v2xgym.envs import describe
 from v2xgym.envs.seeds import check_seed
 from v2xgym.errors import SettingError
 from v2xgym.extras import import_extra
+from v2xgym.studies.physics import kept_places
 from v2xgym.studies.progress import Progress, silent
 from v2xgym.studies.run_folder import MANIFEST, Curve, EarlierPhysics, Manifest, RunFolder
 from v2xgym.studies.setup import Setup
@@ -41,8 +44,11 @@ class Means:
             import_extra("tensorboard")
 
 
-def plan_run(setup: Setup, agent: str, config: AnyConfig, seed: int) -> Manifest:
-    """Checks all that can be checked before a folder is made."""
+def plan_run(
+    setup: Setup, agent: str, config: AnyConfig, seed: int, fitted: Mapping[str, Value] = {}
+) -> Manifest:
+    """Checks all that can be checked before a folder is made. `fitted` holds only in training."""
+    given, setup = setup.given, setup.changed(fitted)
     if setup.phy == "full" and config.worlds * config.replicas > MAX_FULL_WORLDS:
         raise SettingError(
             f"At phy=full each world is a process, so worlds times replicas may be at most "
@@ -51,7 +57,8 @@ def plan_run(setup: Setup, agent: str, config: AnyConfig, seed: int) -> Manifest
     check_seed(check_seed(seed) + config.replicas - 1)
     manifest = Manifest(
         scenario=setup.scenario,
-        given_settings=setup.given,
+        given_settings=given,
+        training_settings=dict(fitted),
         settings=setup.settings,
         agents=setup.interface.agents,
         observation_size=setup.interface.observation_size,
@@ -67,10 +74,12 @@ def plan_run(setup: Setup, agent: str, config: AnyConfig, seed: int) -> Manifest
 
 def under_current_physics(manifest: Manifest) -> Manifest:
     """The manifest with which this v2xgym goes on. It is the same if the physics is."""
-    setup = Setup(manifest.scenario, manifest.current_settings)
-    if setup.interface.physics == manifest.physics:
+    if describe(manifest.scenario).physics == manifest.physics:
         return manifest
-    current = {"given_settings": setup.given, "settings": setup.settings}
+    given = manifest.current_settings
+    fitted = manifest.training_settings | kept_places(manifest.settings, manifest.physics)
+    setup = Setup(manifest.scenario, given | fitted)
+    current = {"given_settings": given, "training_settings": fitted, "settings": setup.settings}
     return manifest.model_copy(update=current | {"physics": setup.interface.physics})
 
 

@@ -16,6 +16,7 @@ from torch import nn
 from v2xgym.agents.learner import Flags, Outcome, generator_for
 from v2xgym.agents.policy import Actions
 from v2xgym.agents.schedule import WORLDS
+from v2xgym.agents.windows import NEW_VEHICLE
 from v2xgym.bridge.simulation import PRESENT
 from v2xgym.envs.vector import ScenarioVectorEnv
 from v2xgym.errors import Error, InputError
@@ -31,7 +32,8 @@ class Session:
     """Its `state` and its `round` make a checkpoint."""
 
     def __init__(self, manifest: Manifest, device: str = "cpu") -> None:
-        self._setup = setup = Setup(manifest.scenario, manifest.given_settings)
+        given = manifest.given_settings | manifest.training_settings
+        self._setup = setup = Setup(manifest.scenario, given)
         if changed := [k for k, v in manifest.settings.items() if setup.settings.get(k) != v]:
             raise InputError(
                 f"This run was begun with other values of {', '.join(changed)} than this v2xgym "
@@ -51,7 +53,7 @@ class Session:
     def open(self, options: Mapping[str, Any]) -> ScenarioVectorEnv:
         return self._setup.open(
             self._config.worlds * self._config.replicas,
-            measurements=["reward", "presence", *self.learner.measurements],
+            measurements=["reward", "presence", NEW_VEHICLE, *self.learner.measurements],
             autoreset_mode=AutoresetMode.DISABLED,
             **options,
         )
@@ -117,5 +119,9 @@ class Session:
         ended = terminated | truncated
         self._ended = ended if ended.any() else None
         continues = self._present & ~terminated[:, None]
-        outcome = Outcome(observations, info["reward"], acted, continues, info.get("earned"), info)
+        new = info[NEW_VEHICLE] > 0 if info[NEW_VEHICLE].any() else None
+        if new is not None:
+            continues &= ~new
+        earned = info.get("earned")
+        outcome = Outcome(observations, info["reward"], acted, continues, earned, info, new)
         return outcome, rewards, info

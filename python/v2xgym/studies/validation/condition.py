@@ -40,6 +40,11 @@ class Condition:
     def final(self) -> Evaluation:
         return self.evaluations[self.phy][CANDIDATE]
 
+    @property
+    def notes(self) -> list[str]:
+        """Which part of a trace was simulated, and what was assumed."""
+        return [*filter(None, [self.final.describe_windows()]), *self.final.setup.interface.notes]
+
     @cached_property
     def differences(self) -> dict[str, dict[str, dict[str, Scalar]]]:
         """The candidate minus each baseline: by fidelity, by baseline, then by metric."""
@@ -62,4 +67,4 @@ class Condition:
             gap = differences[metric.name]
             verdict = _VERDICTS[standing(metric, gap)]
             sentences.append(f"It {verdict} {name}: {format_estimate(*gap, sign='+')}.")
-        return " ".join(sentences)
+        return " ".join([*sentences, *self.notes])

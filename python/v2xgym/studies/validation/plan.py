@@ -8,12 +8,18 @@ from v2xgym.agents.rules import rules_for
 from v2xgym.bridge.interface import Value
 from v2xgym.bridge.settings import require_known
 from v2xgym.errors import InputError
+from v2xgym.report.statistics import MIN_EPISODES
 from v2xgym.studies.policies import overridden
 from v2xgym.studies.progress import Progress, silent
 from v2xgym.studies.rollout import evaluate, prepare
 from v2xgym.studies.setup import Setup
 from v2xgym.studies.validation.condition import CANDIDATE, Condition, case_name
-from v2xgym.studies.validation.cost import BUDGET_SECONDS, episode_seconds, shorter
+from v2xgym.studies.validation.cost import (
+    BUDGET_SECONDS,
+    episode_seconds,
+    shorter,
+    vehicles_that_fit,
+)
 from v2xgym.studies.validation.fidelity import explain_gap
 from v2xgym.studies.validation.latency import measure_latency
 from v2xgym.studies.validation.requirements import Requirement
@@ -50,14 +56,17 @@ class Plan:
         for name in baselines or usual:
             require_known("baseline", name, rules)
             self._policies[name] = rules[name]
-        self._phys = sorted(
-            {setup.changed({"phy": phy}).phy for phy in phys or DEFAULT_PHYS}, key=_PHYS.index
-        )
-        self._conditions = {} if variations else {"": self._prepare(setup)}
+        chosen = {phy.strip().lower() for phy in phys or DEFAULT_PHYS}
+        for phy in chosen - {*_PHYS}:
+            setup.changed({"phy": phy})  # which says what is wrong with it
+        self._phys = sorted(chosen, key=_PHYS.index)
+        self.crops: dict[str, int] = {}
+        """For each condition whose trace is too much for full, the vehicles that are kept."""
+        self._conditions = {} if variations else {"": self._prepare("", setup)}
         for key, value in variations:
             try:
                 varied = Setup(setup.scenario, overridden(setup.given, {key: value}))
-                self._conditions[f"{key}={value}"] = self._prepare(varied)
+                self._conditions[f"{key}={value}"] = self._prepare(f"{key}={value}", varied)
             except InputError as error:
                 raise InputError(f"With {key}={value}: {error}") from error
         self._requirements = [Requirement.parse(text) for text in requirements]
@@ -102,7 +111,11 @@ class Plan:
         checks = [each.judge(condition) for each in self._requirements for condition in conditions]
         return Validation(self._policies, conditions, checks, roads)
 
-    def _prepare(self, setup: Setup) -> _Setups:
+    def _prepare(self, condition: str, setup: Setup) -> _Setups:
+        episodes = MIN_EPISODES * len(self._policies)
+        if "full" in self._phys and (vehicles := vehicles_that_fit(setup, episodes)):
+            self.crops[condition] = vehicles
+            setup = setup.changed({"crop_vehicles": vehicles})
         setups = {phy: setup.changed({"phy": phy}) for phy in self._phys}
         return {
             phy: {name: prepare(each, policy) for name, policy in self._policies.items()}

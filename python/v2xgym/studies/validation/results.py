@@ -6,7 +6,7 @@ from typing import Any
 
 from v2xgym.agents.policy import Policy
 from v2xgym.report.tables import MISSING, Table, format_estimate, with_unit
-from v2xgym.studies.evaluation import Evaluation, metric_table
+from v2xgym.studies.evaluation import Evaluation, metric_table, with_preset
 from v2xgym.studies.validation.condition import Condition, case_name
 from v2xgym.studies.validation.requirements import Check
 from v2xgym.studies.validation.road_log import RoadLog
@@ -46,6 +46,7 @@ class Validation:
         return [
             {"policy": name, "phy": phy, "condition": condition.name}
             | {"metrics": each.metrics, "intervals": each.intervals}
+            | {"preset": each.setup.preset, "windows": each.windows}
             for condition, phy, evaluations in self.cases()
             for name, each in evaluations.items()
         ]
@@ -65,6 +66,7 @@ class Validation:
                 {"condition": c.name} | gap.to_json() for c in conditions for gap in c.gaps
             ],
             "worst_episodes": [e._asdict() for c in conditions for e in worst_episodes(c, policy)],
+            "notes": [{"condition": c.name, "text": text} for c in conditions for text in c.notes],
             "latency": [{"condition": c.name} | c.latency._asdict() for c in conditions],
             "requirements": [check._asdict() for check in self.checks],
             "passed": self.passed,
@@ -77,7 +79,7 @@ class Validation:
         """The main metric of each policy, in each case."""
         metric = self.final.headline
         rows = [
-            [case_name(phy, c.name)]
+            [with_preset(case_name(phy, c.name), c.final.setup)]
             + [format_estimate(*e.scalar(metric.name)) for e in each.values()]
             for c, phy, each in self.cases()
         ]

@@ -1,0 +1,145 @@
+#include "mobility/driven_streets.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/errors.h"
+#include "mobility/sparse_grid.h"
+
+namespace v2xgym {
+namespace {
+
+constexpr double kPieceMetres = 4;
+/// A quicker move is a jump, such as SUMO's teleport, and follows no street.
+constexpr double kMaxSpeed = 150;
+constexpr double kMotorwaySpeed = 80 / 3.6;
+constexpr double kMaxDrivenMetres = 5e9;
+constexpr size_t kMaxPieces = 10'000'000;
+constexpr int kNone = -1;
+
+/// Calls `visit` with each straight move, whose `use` is its seconds. A stand is a move of 0 m.
+template <typename Visitor>
+void ForEachMove(std::span<const Visit> visits, Visitor visit) {
+    for (const Visit& each : visits) {
+        auto samples = each.samples;
+        if (samples.size() == 1 || each.begin == each.end) {
+            Vehicle standing;
+            Follow(samples, each.begin, standing);
+            visit(Street{{standing.x, standing.y},
+                         {standing.x, standing.y},
+                         0,
+                         std::min(1.0, each.end - each.begin)});
+            continue;
+        }
+        for (; samples.size() > 1 && samples[0].time < each.end; samples = samples.subspan(1)) {
+            const double seconds = samples[1].time - samples[0].time;
+            const Street whole{samples[0].at, samples[1].at, 0};
+            if (seconds > 0 && whole.Length() <= kMaxSpeed * seconds) {
+                const double from = std::max(0.0, (each.begin - samples[0].time) / seconds);
+                const double to = std::min(1.0, (each.end - samples[0].time) / seconds);
+                visit(Street{whole.At(from), whole.At(to), 0, (to - from) * seconds});
+            }
+        }
+    }
+}
+
+[[noreturn]] void RefuseTooMuchRoad() {
+    throw SettingError(Text("The streets of a trace are found for up to ", kMaxDrivenMetres / 1e9,
+                            " million km driven on ", kMaxPieces * kPieceMetres / 1000,
+                            " km of lanes. Write a trace of a shorter time or a smaller area."));
+}
+
+}  // namespace
+
+std::vector<Street> DrivenStreets(std::span<const Visit> visits) {
+    double driven = 0;
+    ForEachMove(visits, [&driven](const Street& move) { driven += move.Length(); });
+    if (driven > kMaxDrivenMetres) {
+        RefuseTooMuchRoad();
+    }
+    std::vector<Street> pieces;
+    SparseGrid<int> pieceAt(kPieceMetres, kNone);
+    ForEachMove(visits, [&](const Street& move) {
+        Walk(move, kPieceMetres, [&](Offset point, double share) {
+            int& piece = pieceAt[pieceAt.IndexOf(point)];
+            if (piece == kNone) {
+                piece = static_cast<int>(pieces.size());
+                pieces.push_back({point, point, kPieceMetres, 0});
+            }
+            Street& street = pieces[piece];
+            street.use += move.use * share;
+            if (street.from.x == street.to.x && street.from.y == street.to.y && move.Length() > 0) {
+                const double scale = kPieceMetres / 2 / move.Length();
+                const Offset half{scale * (move.to.x - move.from.x),
+                                  scale * (move.to.y - move.from.y)};
+                street.from = point - half;
+                street.to = {point.x + half.x, point.y + half.y};
+            }
+        });
+        if (pieces.size() > kMaxPieces) {
+            RefuseTooMuchRoad();
+        }
+    });
+    return pieces;
+}
+
+bool IsMostlyFast(std::span<const Visit> visits) {
+    double lead = 0;
+    ForEachMove(visits, [&lead](const Street& move) {
+        const double metres = move.Length();
+        lead += metres > kMotorwaySpeed * move.use ? metres : -metres;
+    });
+    return lead > 0;
+}
+
+int CountBlocks(std::span<const Street> streets) {
+    // The holes of a picture are its connected parts less its Euler number, which Gray's bit quads
+    // give. The cells are wide enough to join the lanes of one street.
+    using Grid = SparseGrid<char>;
+    Grid road(20, 0);
+    for (const Street& street : streets) {
+        road[road.IndexOf(street.At(0.5))] = 1;
+    }
+    constexpr std::array kQuadTerms{0, 1, 1, 0, 1, 0, -2, -1, 1, -2, 0, -1, 0, -1, -1, 0};
+    Grid quads(1, 0);
+    Grid seen(1, 0);
+    int parts = 0;
+    road.ForEach([&](Grid::Index cell, char) {
+        for (int corner = 0; corner < 4; ++corner) {
+            char& quad = quads[{cell.column + (corner % 2), cell.row + (corner / 2)}];
+            quad = static_cast<char>(quad | (1 << corner));
+        }
+        parts += seen[cell] == 0 ? 1 : 0;
+        for (std::vector open{cell}; !open.empty();) {
+            const Grid::Index at = open.back();
+            open.pop_back();
+            if (road.At(at) != 0 && std::exchange(seen[at], 1) == 0) {
+                for (int side = 0; side < 9; ++side) {
+                    open.push_back({at.column + (side % 3) - 1, at.row + (side / 3) - 1});
+                }
+            }
+        }
+    });
+    int fourTimesEuler = 0;
+    quads.ForEach([&](Grid::Index, char quad) { fourTimesEuler += kQuadTerms.at(quad); });
+    return parts - (fourTimesEuler / 4);
+}
+
+Offset BusiestPlace(std::span<const Street> streets) {
+    using Grid = SparseGrid<double>;
+    constexpr double kCellMetres = 100;
+    Grid around(kCellMetres, 0);
+    for (const Street& street : streets) {
+        const Grid::Index cell = around.IndexOf(street.At(0.5));
+        for (int side = 0; side < 9; ++side) {
+            around[{cell.column + (side % 3) - 1, cell.row + (side / 3) - 1}] += street.use;
+        }
+    }
+    // The middle is on a street, so that even a small area around it has vehicles.
+    const auto busyness = [&around](const Street& street) {
+        return std::pair(around.At(around.IndexOf(street.At(0.5))), street.use);
+    };
+    return std::ranges::max(streets, {}, busyness).At(0.5);
+}
+
+}  // namespace v2xgym

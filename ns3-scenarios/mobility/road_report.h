@@ -1,0 +1,53 @@
+// The metrics and measurements that every scenario with vehicles has: who is there, and the map.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "core/scenario.h"
+#include "mobility/map.h"
+
+namespace v2xgym {
+
+class RoadReport {
+  public:
+    struct Config {
+        /// `places` is the number of vehicles that the scenario measures. The map must outlive
+        /// this.
+        Config(Interface& interface, const Map& map, int places);
+
+        const Map& map;
+        MetricId present;
+        std::optional<MetricId> start;
+        int vehicleId;
+        int traceTime = -1;
+        int roads;
+        int buildings;
+        int setback;
+        int links;
+    };
+
+    /// Writes the map, if it is wanted.
+    RoadReport(const Config& config, const Episode& episode, const Mobility& mobility);
+
+    /// Call it once in each step.
+    void Count(int present) { m_tally.Add(m_config.present, present); }
+    /// Call it from Scenario::Finish.
+    void Finish();
+
+    /// Writes the measurement if it is one of these, and says whether it was.
+    bool Measure(int measurement, std::span<double> values) const;
+
+    [[nodiscard]] bool WantsLinks() const { return m_wantsLinks; }
+    /// Adds a link to the step's picture, with the share of its packets that were lost.
+    void AddLink(Offset from, Offset to, double loss);
+
+  private:
+    const Config& m_config;
+    Tally& m_tally;
+    const Mobility& m_mobility;
+    Rows& m_links;
+    bool m_wantsLinks;
+};
+
+}  // namespace v2xgym

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <map>
+#include <utility>
+
+#include "mobility/mobility.h"
+
+namespace v2xgym {
+
+/// Square cells over the ground. Memory follows the cells that are used, not the area.
+template <typename T>
+class SparseGrid {
+  public:
+    struct Index {
+        int column;
+        int row;
+    };
+
+    SparseGrid(double cellMetres, T empty) : m_cellMetres(cellMetres), m_empty(empty) {}
+    SparseGrid(const SparseGrid&) = delete;
+    SparseGrid& operator=(const SparseGrid&) = delete;
+    ~SparseGrid() = default;
+
+    [[nodiscard]] Index IndexOf(Offset point) const {
+        return {static_cast<int>(std::floor(point.x / m_cellMetres)),
+                static_cast<int>(std::floor(point.y / m_cellMetres))};
+    }
+    /// The cell's south-west corner.
+    [[nodiscard]] Offset CornerOf(Index index) const {
+        return {index.column * m_cellMetres, index.row * m_cellMetres};
+    }
+
+    /// It is quickest for a cell near the last one.
+    T& operator[](Index index) {
+        if (const Key key = KeyOf(index); m_latest == nullptr || key != m_latestKey) {
+            const auto [tile, isNew] = m_tiles.try_emplace(key);
+            if (isNew) {
+                tile->second.fill(m_empty);
+            }
+            m_latestKey = key;
+            m_latest = &tile->second;
+        }
+        return (*m_latest)[PlaceOf(index)];
+    }
+
+    [[nodiscard]] T At(Index index) const {
+        const auto tile = m_tiles.find(KeyOf(index));
+        return tile == m_tiles.end() ? m_empty : tile->second[PlaceOf(index)];
+    }
+
+    /// Calls `visit(index, value)` for each cell that is not empty, in a fixed order.
+    template <typename Visit>
+    void ForEach(Visit visit) const {
+        for (const auto& [key, tile] : m_tiles) {
+            for (int place = 0; place < kSide * kSide; ++place) {
+                if (tile[place] != m_empty) {
+                    visit(Index{(key.first * kSide) + (place % kSide),
+                                (key.second * kSide) + (place / kSide)},
+                          tile[place]);
+                }
+            }
+        }
+    }
+
+  private:
+    static constexpr int kSideBits = 4;
+    static constexpr int kSide = 1 << kSideBits;
+    using Key = std::pair<int, int>;
+    using Tile = std::array<T, size_t{kSide} * kSide>;
+
+    static Key KeyOf(Index index) { return {index.column >> kSideBits, index.row >> kSideBits}; }
+    static int PlaceOf(Index index) {
+        return ((index.row & (kSide - 1)) * kSide) + (index.column & (kSide - 1));
+    }
+
+    double m_cellMetres;
+    T m_empty;
+    std::map<Key, Tile> m_tiles;
+    Key m_latestKey;
+    Tile* m_latest = nullptr;
+};
+
+/// Calls `visit(point, share)` at points no more than `metres` apart along a street, each for an
+/// equal share of it.
+template <typename Visit>
+void Walk(const Street& street, double metres, Visit visit) {
+    const auto parts = 1 + static_cast<int>(street.Length() / metres);
+    const double share = 1.0 / parts;
+    const Offset step{(street.to.x - street.from.x) * share, (street.to.y - street.from.y) * share};
+    for (int part = 0; part < parts; ++part) {
+        visit(Offset{street.from.x + (step.x * (part + 0.5)),
+                     street.from.y + (step.y * (part + 0.5))},
+              share);
+    }
+}
+
+}  // namespace v2xgym

@@ -1,0 +1,122 @@
+#include "mobility/tracks.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/errors.h"
+
+namespace v2xgym {
+namespace {
+
+constexpr size_t kColumns = 4;
+/// Single precision then still resolves a quarter of a metre.
+constexpr double kMaxExtent = 4e6;
+
+struct Interval {
+    double begin;
+    double end;
+};
+
+/// Narrows the interval to the times at which a coordinate, which goes evenly from `a` at `whole`'s
+/// beginning to `b` at its end, is between `low` and `high`.
+void Clip(Interval& kept, Interval whole, double a, double b, double low, double high) {
+    if (std::min(a, b) >= low && std::max(a, b) <= high) {
+        return;
+    }
+    if (std::max(a, b) < low || std::min(a, b) > high) {
+        kept.end = -kUnbounded;
+        return;
+    }
+    const auto timeAt = [&](double place) {
+        return std::lerp(whole.begin, whole.end, std::clamp((place - a) / (b - a), 0.0, 1.0));
+    };
+    kept.begin = std::max(kept.begin, timeAt(a < b ? low : high));
+    kept.end = std::min(kept.end, timeAt(a < b ? high : low));
+}
+
+}  // namespace
+
+Tracks::Tracks(std::span<const double> rows) {
+    if (rows.size() % kColumns != 0) {
+        throw SettingError("A trace has four columns: vehicle, time, x and y.");
+    }
+    m_surface.originX = m_surface.originY = kUnbounded;
+    for (size_t row = 0; row < rows.size(); row += kColumns) {
+        m_clockOrigin = std::fmin(m_clockOrigin, rows[row + 1]);
+        m_surface.originX = std::fmin(m_surface.originX, rows[row + 2]);
+        m_surface.originY = std::fmin(m_surface.originY, rows[row + 3]);
+    }
+    m_samples.reserve(rows.size() / kColumns);
+    int vehicle = -1;
+    bool broken = true;
+    for (size_t row = 0; row < rows.size(); row += kColumns) {
+        const Sample sample{rows[row + 1] - m_clockOrigin,
+                            {rows[row + 2] - m_surface.originX, rows[row + 3] - m_surface.originY}};
+        if (rows[row] == vehicle + 1) {
+            ++vehicle;
+            broken = true;
+        } else if (vehicle < 0 || rows[row] != vehicle ||
+                   rows[row + 1] < rows[row + 1 - kColumns]) {
+            throw SettingError("A trace's samples must be sorted by vehicle and then by time.");
+        }
+        if (!std::isfinite(sample.time) || std::isinf(rows[row + 2] + rows[row + 3]) ||
+            sample.at.x > kMaxExtent || sample.at.y > kMaxExtent) {
+            throw SettingError(Text("A trace's times must be finite, and its positions within ",
+                                    kMaxExtent / 1000, " km of each other."));
+        }
+        if (std::isnan(sample.at.x + sample.at.y)) {
+            broken = true;
+            continue;
+        }
+        if (std::exchange(broken, false)) {
+            m_runs.push_back({vehicle, m_samples.size(), 0});
+        }
+        ++m_runs.back().count;
+        m_samples.push_back(sample);
+        m_seconds = std::max(m_seconds, sample.time);
+        m_extent = {std::max(m_extent.x, sample.at.x), std::max(m_extent.y, sample.at.y)};
+    }
+}
+
+std::vector<Visit> Tracks::Visits(const Crop& crop) const {
+    std::vector<Visit> visits;
+    for (const Run& run : m_runs) {
+        const auto samples = std::span(m_samples).subspan(run.first, run.count);
+        const size_t earlier = visits.size();
+        for (size_t index = 0; index < samples.size(); ++index) {
+            const Sample& a = samples[index];
+            const Sample& b = samples[std::min(index + 1, samples.size() - 1)];
+            const Interval whole{a.time, m_seconds > 0 ? b.time : kUnbounded};
+            Interval kept{std::max(whole.begin, crop.from), std::min(whole.end, crop.to)};
+            Clip(kept, whole, a.at.x, b.at.x, crop.low.x, crop.high.x);
+            Clip(kept, whole, a.at.y, b.at.y, crop.low.y, crop.high.y);
+            if (kept.end < kept.begin) {
+                continue;
+            }
+            if (visits.size() > earlier && visits.back().end + kSameTime >= kept.begin) {
+                visits.back().end = kept.end;
+            } else {
+                visits.push_back({run.vehicle, kept.begin, kept.end, samples.subspan(index)});
+            }
+        }
+    }
+    std::ranges::stable_sort(visits, {}, &Visit::begin);
+    return visits;
+}
+
+void Follow(std::span<const Sample>& samples, double time, Vehicle& vehicle) {
+    while (samples.size() > 1 && samples[1].time <= time + kSameTime) {
+        samples = samples.subspan(1);
+    }
+    const Sample& from = samples[0];
+    if (samples.size() > 1) {
+        vehicle.vx = (samples[1].at.x - from.at.x) / (samples[1].time - from.time);
+        vehicle.vy = (samples[1].at.y - from.at.y) / (samples[1].time - from.time);
+    }
+    const double elapsed = samples.size() > 1 ? std::max(0.0, time - from.time) : 0;
+    vehicle.x = from.at.x + (vehicle.vx * elapsed);
+    vehicle.y = from.at.y + (vehicle.vy * elapsed);
+}
+
+}  // namespace v2xgym

@@ -1,0 +1,163 @@
+#include "radio/access/placement.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <queue>
+#include <utility>
+
+#include "core/errors.h"
+#include "mobility/sparse_grid.h"
+
+namespace v2xgym {
+namespace {
+
+/// The traffic is gathered in squares of this part of the radius.
+constexpr double kSpotsPerRadius = 16;
+constexpr double kKerbMetres = 4;
+/// What a spot at a site's foot is worth more than one at the edge of its coverage.
+constexpr double kNearnessWorth = 0.2;
+/// A vehicle that is sampled only once still counts for something.
+constexpr double kLeastUse = 1e-6;
+constexpr double kMaxMetres = 1e7;
+
+/// To the right of a street, unless a wall is in the way.
+Offset KerbOf(const Street& street, Offset at, const AccessPlan& plan) {
+    const Offset way = street.Length() > 0 ? street.to - street.from : Offset{1, 0};
+    const double scale = ((street.width / 2) + kKerbMetres / 2) / way.Length();
+    const Offset kerb{at.x + (way.y * scale), at.y - (way.x * scale)};
+    return plan.Blocked(at, kerb) ? at : kerb;
+}
+
+}  // namespace
+
+SitePlacement::SitePlacement(const AccessPlan& plan, const Site& model, const Map& map)
+    : m_plan(plan), m_model(model), m_map(map) {
+    const double side = std::max(kKerbMetres, model.radius / kSpotsPerRadius);
+    SparseGrid<int> spotAt(side, -1);
+    std::vector<double> heaviest;
+    for (const Street& street : map.BusyStreets()) {
+        Walk(street, side, [&](Offset point, double share) {
+            int& index = spotAt[spotAt.IndexOf(point)];
+            if (index < 0) {
+                index = static_cast<int>(m_spots.size());
+                m_spots.emplace_back();
+                heaviest.push_back(0);
+            }
+            const double traffic = std::max(kLeastUse, street.use * share);
+            m_traffic += traffic;
+            m_spots[index].traffic += traffic;
+            if (traffic > heaviest[index]) {
+                heaviest[index] = traffic;
+                m_spots[index].at = point;
+                m_spots[index].kerb = KerbOf(street, point, plan);
+            }
+        });
+    }
+    std::ranges::stable_sort(m_spots, {}, [this](const Spot& spot) {
+        return std::pair(std::floor(spot.at.y / m_model.radius), spot.at.x);
+    });
+}
+
+template <typename Visit>
+void SitePlacement::ForEachGain(Offset position, Visit visit) {
+    Site site = m_model;
+    site.x = position.x;
+    site.y = position.y;
+    const auto order = [&site](const Spot& spot) {
+        return std::pair(std::floor(spot.at.y / site.radius), spot.at.x);
+    };
+    for (const int step : {-1, 0, 1}) {
+        const double band = std::floor(site.y / site.radius) + step;
+        auto spot =
+            std::ranges::lower_bound(m_spots, std::pair(band, site.x - site.radius), {}, order);
+        for (; spot != m_spots.end() && order(*spot) <= std::pair(band, site.x + site.radius);
+             ++spot) {
+            // A spot stands for its whole square, so it must be a little inside the coverage.
+            const double remoteness = m_plan.Remoteness(site, spot->at) + (0.5 / kSpotsPerRadius);
+            if (const double service = 1 + (kNearnessWorth * (1 - remoteness));
+                remoteness <= 1 && service > spot->service) {
+                visit(*spot, service);
+            }
+        }
+    }
+}
+
+double SitePlacement::GainAt(Offset position) {
+    double gain = 0;
+    ForEachGain(position, [&gain](const Spot& spot, double service) {
+        gain += spot.traffic * (service - spot.service);
+    });
+    return gain;
+}
+
+void SitePlacement::AddAt(Offset position) {
+    ForEachGain(position, [this](Spot& spot, double service) {
+        m_covered += spot.service == 0 ? spot.traffic : 0;
+        spot.service = service;
+    });
+    Site& site = m_sites.emplace_back(m_model);
+    site.x = position.x;
+    site.y = position.y;
+}
+
+void SitePlacement::Fill(int least, int most, double coverage) {
+    // A place's gain can only fall as sites are added, so an old figure is a bound on it.
+    std::priority_queue<std::pair<double, size_t>> bounds;
+    for (size_t index = 0; index < m_spots.size(); ++index) {
+        bounds.emplace(std::numeric_limits<double>::infinity(), index);
+    }
+    const auto count = [this] { return static_cast<int>(m_sites.size()); };
+    while (count() < least || (count() < most && Coverage() < coverage)) {
+        if (bounds.empty()) {
+            throw SettingError(
+                "Every street is inside a building, so no site can stand beside one. Check "
+                "`buildings`, or give `sites`.");
+        }
+        const size_t index = bounds.top().second;
+        bounds.pop();
+        const Offset kerb = m_spots[index].kerb;
+        const double gain = GainAt(kerb);
+        if (!bounds.empty() && gain < bounds.top().first) {
+            bounds.emplace(gain, index);
+        } else if (gain == 0 && count() >= least) {
+            return;
+        } else if (!m_map.Indoors(kerb)) {
+            AddAt(kerb);
+            bounds.emplace(0, index);
+        }
+    }
+}
+
+std::string SitePlacement::Shortfall(const std::string& what) const {
+    if (m_spots.empty() || Coverage() >= kWantedCoverage) {
+        return "";
+    }
+    SitePlacement more = *this;
+    more.Fill(0, static_cast<int>(m_sites.size()) + kMaxSites);
+    const auto percent = [](double share) { return std::floor(100 * share); };
+    return Text("The ", what, " cover ", percent(Coverage()), "% of the traffic. ",
+                more.m_sites.size() - m_sites.size(), " more would cover ",
+                percent(more.Coverage()), "%.");
+}
+
+std::vector<double> ReadSites(Settings& settings, const Surface& surface, int columns,
+                              const std::string& help) {
+    const std::span<const double> given = settings.Table("sites", help);
+    std::vector<double> rows(given.begin(), given.end());
+    const auto isFar = [](double value) {
+        return !std::isfinite(value) || std::abs(value) > 2 * kMaxMetres;
+    };
+    if (rows.size() % columns != 0 || std::ssize(rows) / columns > kMaxSites ||
+        std::ranges::any_of(rows, isFar)) {
+        throw SettingError(Text("sites must be up to ", kMaxSites, " rows of ", columns,
+                                " finite numbers. ", help, "."));
+    }
+    for (size_t end = columns; end <= rows.size(); end += columns) {
+        rows[end - 2] -= surface.originX;
+        rows[end - 1] -= surface.originY;
+    }
+    return rows;
+}
+
+}  // namespace v2xgym
