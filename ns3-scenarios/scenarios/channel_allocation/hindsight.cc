@@ -11,6 +11,8 @@ namespace {
 
 /// A success counts 1 for a link that is a tenth short of the fair share.
 constexpr double kUrgency = 10;
+/// A smaller fair share counts as this one, so that the weights stay finite.
+constexpr double kLeastShare = 1e-6;
 
 }  // namespace
 
@@ -22,7 +24,8 @@ struct CellHindsight::Slot {
 
     [[nodiscard]] double Weight(int sender) const {
         const bool even = world.m_config.choices.IsUplink(sender) || world.m_config.fairShare == 0;
-        return even ? 1 : kUrgency * (1 - (throughputs[sender] / world.m_config.fairShare));
+        const double share = std::max(world.m_config.fairShare, kLeastShare);
+        return even ? 1 : kUrgency * (1 - (throughputs[sender] / share));
     }
 
     [[nodiscard]] double Received(int from, int to) const {
