@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <map>
+#include <sstream>
 #include <stdexcept>
 #include <string>
 
@@ -13,6 +14,12 @@ namespace v2xgym::test {
 inline std::map<std::string, void (*)()>& Tests() {
     static std::map<std::string, void (*)()> tests;
     return tests;
+}
+
+/// What a test writes here is printed if it fails, or if the command line names it.
+inline std::ostringstream& Notes() {
+    static std::ostringstream notes;
+    return notes;
 }
 
 inline void CheckNear(double value, double expected, double tolerance, const char* what, int line) {

@@ -11,11 +11,16 @@ int main(int argc, char** argv) {
         if (argc > 1 && name.find(argv[1]) == std::string::npos) {
             continue;
         }
+        auto& notes = v2xgym::test::Notes();
+        notes.str("");
         try {
             test();
+            if (argc > 1) {
+                std::cout << notes.str();
+            }
             ++passed;
         } catch (const std::exception& error) {
-            std::cout << "FAILED " << name << ", " << error.what() << '\n';
+            std::cout << notes.str() << "FAILED " << name << ", " << error.what() << '\n';
             ++failed;
         }
     }

@@ -1,10 +1,9 @@
-// Our NR Uu against 5G-LENA v4.0. The test prints the table that docs/access.md discusses.
+// Our NR Uu against 5G-LENA v4.0. `v2xgym-tests NrUu` prints the table of docs/access.md.
 
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <functional>
-#include <iostream>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -87,7 +86,8 @@ TEST(NrUuAgreesWith5gLena) {
         const std::vector<std::string> row = Cells(line);
         const Service ours = Simulate({row[0] == "up" ? kUp : kDown, std::stod(row[1]),
                                        std::stoi(row[2]), std::stod(row[3])});
-        std::cout << line << " ours: " << ours.mbps << " Mbit/s, " << ours.meanDelayMs << " ms\n";
+        test::Notes() << line << " ours: " << ours.mbps << " Mbit/s, " << ours.meanDelayMs
+                      << " ms\n";
         const Service theirs{std::stod(row[5]), std::stod(row[6])};
         if (row[7].empty()) {
             largestGap = std::max({largestGap, std::abs((ours.mbps / theirs.mbps) - 1),
