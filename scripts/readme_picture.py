@@ -4,6 +4,7 @@ The road, the seeds and the tuned SPS are those of the first row in docs/beyond/
 """
 
 import itertools
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -14,15 +15,12 @@ from PIL import Image
 from v2xgym.studies.policies import find_candidate
 from v2xgym.studies.rollout import evaluate, watch
 
+sys.path.insert(0, str(Path(__file__).parents[1] / "benchmarks"))
+from beyond_sidelink import TUNED_SPS
+
 FILE = Path(__file__).parents[1] / "docs/figures/highway.png"
 RANGE_M, WARMUP_STEPS, SEEDS = 150, 50, range(5000, 5006)
 ROAD = {"preset": "highway", "phy": "full", "range_m": RANGE_M, "episode_steps": 200}
-TUNED_SPS = {
-    "sps_kind": "mode4",
-    "sps_keep_probability": 0.7,
-    "sps_candidates": 0.3,
-    "sps_sensing_window_ms": 100,
-}
 POLICIES = {
     "Default SPS": ("sps", {}, "#d55e00"),
     "Tuned SPS": ("sps", TUNED_SPS, "#7a5195"),

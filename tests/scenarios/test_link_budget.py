@@ -58,7 +58,7 @@ def test_the_cutoff_reaches_as_far_as_sensing_matters():
         return v2xgym.describe("sidelink", **{"preset": "highway"} | settings).settings["cutoff_m"]
 
     def sci_range(gain_db):
-        """Half of the SCIs are decoded at -6.3 dB; beyond 541 m a vehicle is nearly always between."""
+        """Half of the SCIs are decoded at -6.3 dB; beyond 541 m nearly every link is NLOSv."""
         budget = 23 + gain_db - (-174 + 9 + 10 * np.log10(12 * 180e3)) + 6.3
         return 10 ** ((budget - 32.4 - 20 * np.log10(5.9) - 5 + 41) / 35)
 

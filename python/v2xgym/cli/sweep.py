@@ -39,7 +39,7 @@ def sweep(
     from v2xgym.studies.sweep.file import read_sweep
     from v2xgym.studies.sweep.journal import open_journal
     from v2xgym.studies.sweep.plan import Plan, point_name
-    from v2xgym.studies.sweep.results import Results
+    from v2xgym.studies.sweep.results import TABLE, Results
 
     plan = Plan(read_sweep(file))
     trials = len(plan.cells) * len(plan.file.seeds)
@@ -61,7 +61,7 @@ def sweep(
             note(f"Finished trials are kept in {folder}. The same command goes on from there.")
             raise
         progress("Writing the report", 0, 1)
-        from v2xgym.studies.sweep.report import TABLE, write_sweep  # imports matplotlib
+        from v2xgym.studies.sweep.report import write_sweep  # imports matplotlib
 
         results = Results(plan, journal.outcomes)
         report = write_sweep(folder, results).absolute()

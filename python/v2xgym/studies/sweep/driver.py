@@ -10,6 +10,7 @@ from v2xgym.studies.sweep.cluster import Cluster
 from v2xgym.studies.sweep.journal import Journal
 from v2xgym.studies.sweep.plan import Plan
 from v2xgym.studies.sweep.pool import Pool
+from v2xgym.studies.sweep.results import TABLE
 from v2xgym.studies.sweep.trial import Trial
 
 
@@ -19,7 +20,7 @@ def set_aside_other_physics(plan: Plan, journal: Journal, folder: Path) -> Path 
         return None
     aside = folder / f"physics-{journal.physics}"
     aside.mkdir(exist_ok=True)
-    for name in ("results.csv", "report.html", "figures"):
+    for name in (TABLE, "report.html", "figures"):
         if (folder / name).exists() and not (aside / name).exists():
             (folder / name).rename(aside / name)
     return aside

@@ -126,7 +126,7 @@ class Plan:
                     setup = prepare(self._setup(given), source.policy)
                     task = self._task(setup, given, name, source.kind in ("run", "onnx"))
                     layout = [dataclasses.astuple(metric) for metric in setup.interface.metrics]
-                    inputs = [release, file.scenario, name, code, task.files, layout]
+                    inputs: list[object] = [release, file.scenario, name, code, task.files, layout]
                     if setup.interface.physics != FIRST_PHYSICS:
                         inputs.append(setup.interface.physics)
                     text = json.dumps(

@@ -12,9 +12,8 @@ from v2xgym.report.tables import Table, format_value, with_unit
 from v2xgym.studies.curves import MAX_PANELS, curve_sections
 from v2xgym.studies.evaluation import standing
 from v2xgym.studies.sweep.plan import point_name
-from v2xgym.studies.sweep.results import Results, grid
+from v2xgym.studies.sweep.results import TABLE, Results, grid
 
-TABLE = "results.csv"
 _MAX_BANDS = 60
 _LISTED_FAILURES = 100
 

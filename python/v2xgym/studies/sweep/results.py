@@ -11,6 +11,8 @@ from v2xgym.studies.evaluation import Evaluation, Scalar
 from v2xgym.studies.sweep.plan import Cell, Plan, point_name
 from v2xgym.studies.sweep.trial import Outcome
 
+TABLE = "results.csv"
+
 
 class Results:
     def __init__(self, plan: Plan, outcomes: Mapping[str, Outcome]) -> None:
