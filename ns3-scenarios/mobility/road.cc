@@ -22,7 +22,7 @@ constexpr double kHeadwaySeconds = 2;
 
 void UseOptionB(Settings& settings, const Road& road) {
     if (road.layout != Road::Layout::kHighway || !road.trace.Empty() ||
-        2 * road.lanes != std::ssize(kOptionBSpeeds) || settings.Given("speed_min_mps") ||
+        2L * road.lanes != std::ssize(kOptionBSpeeds) || settings.Given("speed_min_mps") ||
         settings.Given("speed_max_mps")) {
         throw SettingError(
             "vehicle_mix=option-b sets the speeds of a highway with 3 lanes each way. For another "

@@ -67,7 +67,7 @@ V2XGYM_VECTORISED void DecodeChunk(Decoder decoder, const TransportFormat& forma
     }
     const float* controlSinr = format.controlSinr.data();
     const float* dataSinr = format.dataSinr.data();
-    const float rivalWeight = format.decodesOnlyStrongest ? 1 : 0;
+    const auto rivalWeight = static_cast<float>(format.decodesOnlyStrongest);
 #pragma omp simd
     for (int i = 0; i < in.count; ++i) {
         const float forControl = controlSinr[LowField(in.packetBits[i])];
