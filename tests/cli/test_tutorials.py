@@ -55,6 +55,25 @@ def test_validating(v2xgym):
         assert v2xgym(other.format(name))["metrics"]["reward_per_step"] > chance, name
 
 
+def test_the_town(v2xgym):
+    """As written, but with a short training and short episodes at full."""
+    pytest.importorskip("sumo")
+    shutil.copytree(ROOT / "examples/town", ".", dirs_exist_ok=True)
+    shorter = {"train": " --learner steps=150", "validate": " --set episode_steps=30 --episodes 3"}
+    for line in "".join(blocks("city-tutorial.md", "sh")).splitlines():
+        program, arguments = line.split(" ", 1)
+        if program == "v2xgym":
+            brief = " --set episode_steps=12" if "--animation" in line else ""
+            printed = v2xgym(arguments + shorter.get(arguments.split()[0], brief))
+        else:
+            subprocess.run(
+                [Path(sys.executable).with_name(program), *arguments.split()], check=True
+            )
+    assert "coverage_share" in printed
+    assert "preset=urban" in Path("checked/report.html").read_text()
+    assert Path("watched/animation.gif").read_bytes().startswith(b"GIF")
+
+
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # Ray's files
 def test_sweeps(workdir, ray_cluster):
     shutil.copytree(ROOT / "examples/sweep", ".", dirs_exist_ok=True)

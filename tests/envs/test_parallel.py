@@ -5,14 +5,12 @@ import pytest
 from pettingzoo.test import parallel_api_test
 
 import v2xgym
-from v2xgym.bridge.simulation import GONE, PRESENT
 
 WITH_TRACES = [
     name
     for name in v2xgym.scenarios()
     if any(setting.name == "trace" for setting in v2xgym.describe(name).declarations)
 ]
-AGENT_PER_VEHICLE = [n for n in WITH_TRACES if v2xgym.describe(n).agent_name in ("vehicle", "link")]
 
 
 def test_it_is_the_joined_environment_taken_apart(scenario, episode, closing):
@@ -32,29 +30,18 @@ def test_it_is_the_joined_environment_taken_apart(scenario, episode, closing):
     assert list(env.action_spaces) == list(env.observation_spaces) == env.possible_agents
 
 
-@pytest.mark.parametrize("name", sorted({*WITH_TRACES} - {*AGENT_PER_VEHICLE}))
-def test_agents_that_are_not_vehicles_play_a_trace_to_its_end(name, phy, traffic, closing):
-    env = closing(v2xgym.parallel_env(name, phy=phy, trace=traffic))
-    parallel_api_test(env, num_cycles=10_000)
-    assert env.agents == []
-
-
-@pytest.mark.parametrize("name", AGENT_PER_VEHICLE)
-def test_vehicles_join_and_leave(name, phy, traffic, closing):
-    env = closing(v2xgym.parallel_env(name, phy=phy, trace=traffic, measurements=["presence"]))
+@pytest.mark.parametrize("name", WITH_TRACES)
+def test_every_agent_stays_while_vehicles_come_and_go(name, phy, traffic, closing):
+    options = {"phy": phy, "trace": traffic, "trace_start_s": 0, "measurements": ["vehicle_id"]}
+    env = closing(v2xgym.parallel_env(name, **options))
     parallel_api_test(env, num_cycles=10_000)
 
-    env.reset(seed=0)
-    first, left = set(env.agents), set()
+    seen = {*env.reset(seed=0)[1][env.agents[0]]["vehicle_id"]}
     while env.agents:
-        _, _, terminated, _, infos = env.step(dict.fromkeys(env.agents, 0))
-        left |= {agent for agent in terminated if terminated[agent]}
-        if env.agents:
-            presence = dict(zip(env.possible_agents, infos[env.agents[0]]["presence"], strict=True))
-            assert set(env.agents) == {a for a in presence if presence[a] == PRESENT}
-            assert left == {a for a in presence if presence[a] == GONE}
-    assert len(first) == 2
-    assert first < left
+        assert env.agents == env.possible_agents
+        ids = env.step(dict.fromkeys(env.agents, 0))[4][env.possible_agents[0]]["vehicle_id"]
+        seen |= {*ids}
+    assert len(ids) == 3 < len(seen - {-1})
 
 
 def test_bad_steps_are_refused(closing):

@@ -14,14 +14,15 @@ SAMPLES = Path(__file__).parents[3] / "shared/reference/traces"
 
 
 def check_playback(play, trace, scenario="sidelink", **options):
-    _, steps = play(scenario, trace=trace, measurements=["position", "presence", "time"], **options)
+    wanted = ["position", "presence", "vehicle_id", "trace_time"]
+    _, steps = play(scenario, trace=trace, measurements=wanted, **options)
     for *_, info in steps:
-        time = round(trace.start + float(info["time"]), 6)
-        for index, name in enumerate(trace.vehicle_ids):
-            expected = trace.position(name, time)
-            last = trace.samples[trace.samples[:, 0] == index][-1, 1]
-            assert info["presence"][index] == (1 if expected else 2 if time > last else 0)
-            assert info["position"][index] == pytest.approx(expected or (0, 0), abs=0.001)
+        time = round(float(info["trace_time"]), 6)
+        expected = {i: trace.position(name, time) for i, name in enumerate(trace.vehicle_ids)}
+        ids, present = info["vehicle_id"].astype(int), info["presence"] == 1
+        assert sorted(ids[present]) == [index for index, at in expected.items() if at]
+        for index, position in zip(ids, info["position"], strict=True):
+            assert position == pytest.approx(expected.get(index, (0, 0)), abs=0.001)
     return steps
 
 
@@ -42,8 +43,9 @@ def traces(draw):
 @settings(max_examples=100, derandomize=True, deadline=None)
 @given(trace=traces(), phy=st.sampled_from(["ideal", "fast", "full"]), sps=st.booleans())
 def test_the_simulator_puts_vehicles_where_the_trace_does(play, trace, phy, sps):
-    steps = check_playback(play, trace, preset="highway", phy=phy, sps_share=int(sps))
-    assert len(steps) - 1 == max(1, int((trace.end - trace.start) * 10 + 1e-6))
+    whole = {"trace_start_s": trace.start, "episode_steps": 40}
+    steps = check_playback(play, trace, preset="highway", phy=phy, sps_share=int(sps), **whole)
+    assert len(steps) - 1 == max(1, int((trace.end - trace.start or 4) * 10 + 1e-6))
     for _, observation, _, info in steps:
         assert not observation[info["presence"] != 1].any()
 
@@ -66,7 +68,11 @@ def test_public_traces_play(play, name):
 def test_an_absent_vehicle_neither_sends_nor_hears(phy, closing):
     rows = [[0, 0, 0, 0], [0, 2, 0, 0], [1, 0, 5, 0], [1, 2, 5, 0], [2, 1.5, 9, 0], [2, 2, 9, 0]]
     trace = v2xgym.Trace(Path("made"), ["a", "b", "c"], np.array(rows, float))
-    env = closing(v2xgym.make("sidelink", trace=trace, phy=phy, episode_steps=10))
+    env = closing(
+        v2xgym.make(
+            "sidelink", trace=trace, phy=phy, preset="paper-1", trace_start_s=0, episode_steps=10
+        )
+    )
     env.reset(seed=0)
     for _ in range(10):
         observation, reward, *_, info = env.step([0, 1, 1])
@@ -90,10 +96,10 @@ def test_samples_that_break_the_rules_are_refused(rows, message):
         v2xgym.describe("sidelink", trace=trace)
 
 
-def test_a_trace_fixes_the_roster(parked):
-    with pytest.raises(v2xgym.SettingError, match="has 2 vehicles"):
-        v2xgym.describe("sidelink", trace=parked(0, 9), vehicles=3)
-    with pytest.raises(v2xgym.SettingError, match="too few for 3 links"):
-        v2xgym.describe("channel-allocation", trace=parked(0, 9), links=3)
-    resolved = v2xgym.describe("sidelink", trace=parked(0, 9)).settings
-    assert v2xgym.describe("sidelink", trace=parked(0, 9), **resolved).settings == resolved
+@pytest.mark.parametrize(
+    "scenario", ["sidelink", "channel-allocation", "offloading", "network-selection"]
+)
+def test_the_settings_in_force_can_be_given_again(parked, scenario):
+    trace = parked(*range(0, 9000, 500))
+    resolved = v2xgym.describe(scenario, trace=trace, crop_vehicles=15)
+    assert v2xgym.describe(scenario, trace=trace, **resolved.settings) == resolved

@@ -14,7 +14,9 @@ namespace {
 
 /// The traffic is gathered in squares of this part of the radius.
 constexpr double kSpotsPerRadius = 16;
-constexpr double kKerbMetres = 4;
+constexpr double kKerbMetres = 2;
+/// Below this, the user is told how many more sites it would take.
+constexpr double kFairCoverage = 0.9;
 /// What a spot at a site's foot is worth more than one at the edge of its coverage.
 constexpr double kNearnessWorth = 0.2;
 /// A vehicle that is sampled only once still counts for something.
@@ -24,7 +26,7 @@ constexpr double kMaxMetres = 1e7;
 /// To the right of a street, unless a wall is in the way.
 Offset KerbOf(const Street& street, Offset at, const AccessPlan& plan) {
     const Offset way = street.Length() > 0 ? street.to - street.from : Offset{1, 0};
-    const double scale = ((street.width / 2) + kKerbMetres / 2) / way.Length();
+    const double scale = ((street.width / 2) + kKerbMetres) / way.Length();
     const Offset kerb{at.x + (way.y * scale), at.y - (way.x * scale)};
     return plan.Blocked(at, kerb) ? at : kerb;
 }
@@ -101,14 +103,14 @@ void SitePlacement::AddAt(Offset position) {
     site.y = position.y;
 }
 
-void SitePlacement::Fill(int least, int most, double coverage) {
+void SitePlacement::Fill(int least, int most) {
     // A place's gain can only fall as sites are added, so an old figure is a bound on it.
     std::priority_queue<std::pair<double, size_t>> bounds;
     for (size_t index = 0; index < m_spots.size(); ++index) {
         bounds.emplace(std::numeric_limits<double>::infinity(), index);
     }
     const auto count = [this] { return static_cast<int>(m_sites.size()); };
-    while (count() < least || (count() < most && Coverage() < coverage)) {
+    while (count() < least || (count() < most && Coverage() < kWantedCoverage)) {
         if (bounds.empty()) {
             throw SettingError(
                 "Every street is inside a building, so no site can stand beside one. Check "
@@ -130,7 +132,7 @@ void SitePlacement::Fill(int least, int most, double coverage) {
 }
 
 std::string SitePlacement::Shortfall(const std::string& what) const {
-    if (m_spots.empty() || Coverage() >= kWantedCoverage) {
+    if (m_spots.empty() || Coverage() >= kFairCoverage) {
         return "";
     }
     SitePlacement more = *this;

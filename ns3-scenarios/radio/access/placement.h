@@ -11,8 +11,8 @@
 namespace v2xgym {
 
 constexpr int kMaxSites = 1000;
-/// Of the time that vehicles spend on the streets.
-constexpr double kWantedCoverage = 0.95;
+/// Sites are added until they cover this share of the time that vehicles spend on the streets.
+constexpr double kWantedCoverage = 0.98;
 
 /// Adds sites of one kind, one at a time. Each goes to the kerb where it covers the most traffic
 /// that is not covered yet and, with less weight, brings a site nearer to the rest.
@@ -22,15 +22,16 @@ class SitePlacement {
     SitePlacement(const AccessPlan& plan, const Site& model, const Map& map);
 
     void AddAt(Offset position);
-    /// Adds sites until there are `least`, and then on until `coverage` is reached or there are
-    /// `most`.
-    void Fill(int least, int most, double coverage = kWantedCoverage);
+    /// Adds sites until there are `least`, and then on until the wanted coverage is reached or
+    /// there are `most`.
+    void Fill(int least, int most);
 
     [[nodiscard]] const std::vector<Site>& Sites() const { return m_sites; }
     /// The share of the traffic that they cover.
     [[nodiscard]] double Coverage() const { return m_covered / m_traffic; }
 
-    /// If they cover less than is wanted, a sentence that says how many more would; else nothing.
+    /// If they cover clearly less than is wanted, a sentence that says how many more would; else
+    /// nothing.
     [[nodiscard]] std::string Shortfall(const std::string& what) const;
 
   private:

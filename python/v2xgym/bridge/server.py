@@ -8,7 +8,7 @@ from v2xgym.bridge import messages
 from v2xgym.bridge.local import LocalSimulation
 from v2xgym.bridge.messages import EnvActMsg, EnvStateMsg, SimInitAck, decode
 from v2xgym.bridge.plain_step import PlainStep
-from v2xgym.bridge.simulation import Request
+from v2xgym.bridge.simulation import TRACE_BUILDINGS, Request
 from v2xgym.errors import SettingError
 
 
@@ -43,10 +43,13 @@ def converse(link: Link, answer: bytes, offer: Request | None = None) -> None:
 def _within(offer: Request, request: Request) -> Request:
     if request.scenario != offer.scenario:
         raise SettingError(f"This simulator serves {offer.scenario!r}, not {request.scenario!r}.")
+    tables = dict(offer.tables)
+    if "trace" in request.tables or request.settings.get("blocks") is False:
+        tables.pop(TRACE_BUILDINGS, None)  # they belong to another trace, or are not wanted
     return dataclasses.replace(
         request,
         settings={**offer.settings, **request.settings},
-        tables={**offer.tables, **request.tables},
+        tables={**tables, **request.tables},
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from v2xgym.bridge.interface import Value
 from v2xgym.envs import describe
+from v2xgym.envs.inputs import TRACE_SETTINGS
 from v2xgym.errors import InputError
 from v2xgym.studies.setup import Setup
 
@@ -42,7 +43,7 @@ def migrated_settings(
         given = with_first_preset(scenario, given)
     if scenario != "sidelink" or physics != FIRST_PHYSICS:
         return dict(given)
-    pool = {name: value for name, value in given.items() if name != "trace"}
+    pool = {name: value for name, value in given.items() if name not in TRACE_SETTINGS}
     preset_mcs = 13 if str(given.get("preset")).strip().lower() in ("highway", "urban") else 3
     with contextlib.suppress(ValueError):  # the scenario's own check names a setting that is wrong
         raised = range(int(float(given.get("mcs", preset_mcs))), _HIGHEST_MCS + 1)
