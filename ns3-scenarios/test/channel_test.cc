@@ -31,7 +31,9 @@ void CompareWithNs3(const Propagation& propagation) {
     for (float metres = 1; metres < 3000; metres *= 1.07F) {
         reference.Place({metres, 0}, 1.6F, 1.6F);
         CHECK_NEAR(formula.Clear<kModel>(Log10(metres)), reference.LossDb(kLos), 1e-3);
-        CHECK_NEAR(formula.BehindBuildings(Log10(metres)), reference.LossDb(kNlos), 1e-3);
+        CHECK_NEAR(
+            std::max(formula.BehindBuildings(Log10(metres)), formula.Clear<kModel>(Log10(metres))),
+            reference.LossDb(kNlos), 1e-3);
         CHECK_NEAR(std::clamp(LosProbability<kModel>(metres), 0.0F, 1.0F),
                    reference.LosProbability(), 1e-5);
     }

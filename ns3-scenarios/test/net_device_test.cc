@@ -19,7 +19,8 @@ TEST(ANetDeviceCarriesAPacketsBytesOnlyOnAGrant) {
     const TransportFormat format = TransportFormat::Nr(config.band, 1, 3, 5);
     const LinkDraws draws(config.propagation, 1);
     const Clock clock(1);
-    const auto channel = CreateV2vChannel(config.propagation, *mobility, draws);
+    const Sight sight(config.propagation, *mobility, config.propagation.cutoff);
+    const auto channel = CreateV2vChannel(config.propagation, *mobility, draws, sight);
     const auto spectrum = ns3::Create<ns3::SpectrumModel>(ns3::Bands{{5.89e9, 5.9e9, 5.91e9}});
     std::vector<Ptr<SidelinkNetDevice>> devices;
     for (int id = 0; id < 2; ++id) {

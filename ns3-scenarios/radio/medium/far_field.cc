@@ -61,22 +61,37 @@ struct Source {
     int32_t lastRing;
 };
 
+V2XGYM_INLINE float PowerAt(const Source& source, float x, float y) {
+    const float dx = source.seamX.Shortest(x - source.x);
+    const float dy = source.seamY.Shortest(y - source.y);
+    const int32_t beyond = std::bit_cast<int32_t>((dx * dx) + (dy * dy)) - source.cutoffBits;
+    const int32_t ring = (beyond + kRingSize - 1) >> kBitsWithinRing;
+    return source.powerMw * source.gains[Min(Max(ring, 0), source.lastRing)];
+}
+
 V2XGYM_VECTORISED void AddRun(Source source, int count, const float* x, const float* y,
-                              float* energy) {
+                              const int32_t* inSight, float* energy) {
+    if (inSight == nullptr) {
+#pragma omp simd
+        for (int i = 0; i < count; ++i) {
+            energy[i] += PowerAt(source, x[i], y[i]);
+        }
+        return;
+    }
 #pragma omp simd
     for (int i = 0; i < count; ++i) {
-        const float dx = source.seamX.Shortest(x[i] - source.x);
-        const float dy = source.seamY.Shortest(y[i] - source.y);
-        const int32_t beyond = std::bit_cast<int32_t>((dx * dx) + (dy * dy)) - source.cutoffBits;
-        const int32_t ring = (beyond + kRingSize - 1) >> kBitsWithinRing;
-        energy[i] += source.powerMw * source.gains[Min(Max(ring, 0), source.lastRing)];
+        energy[i] += static_cast<float>(inSight[i]) * PowerAt(source, x[i], y[i]);
     }
 }
 
 }  // namespace
 
-void FarField::Add(Neighbourhood& near, std::span<const Transmission> transmissions, float* energy,
-                   int stride) {
+double FarField::Reach(const Propagation& propagation) {
+    return propagation.cutoff * (propagation.model == PathLoss::kHighway ? kCutoffsReached : 1);
+}
+
+void FarField::Add(Neighbourhood& near, Sight& sight, std::span<const Transmission> transmissions,
+                   float* energy, int stride) {
     const double cutoff = m_propagation.cutoff;
     // The extra metre spares a ring road of twice the cut-off, whose width puts a few just beyond.
     if (m_propagation.model != PathLoss::kHighway || near.Diameter() <= cutoff + 1) {
@@ -97,10 +112,12 @@ void FarField::Add(Neighbourhood& near, std::span<const Transmission> transmissi
                             m_gains.data(),
                             static_cast<int32_t>(m_gains.size()) - 1};
         const Vehicle& sender = m_mobility.Vehicles()[sent.sender];
-        for (const auto run : near.Around(sender, kCutoffsReached * cutoff)) {
+        const int32_t* inSight = sight.From(sent.sender, near);
+        for (const auto run : near.Around(sender, Reach(m_propagation))) {
             for (int part = 0; part < sent.format->width; ++part) {
                 const ptrdiff_t row = ptrdiff_t{sent.firstSubchannel + part} * stride;
                 AddRun(source, run.count, &near.x[run.first], &near.y[run.first],
+                       inSight != nullptr ? inSight + run.first : nullptr,
                        energy + row + run.first);
             }
         }

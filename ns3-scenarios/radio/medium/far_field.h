@@ -5,6 +5,7 @@
 
 #include "radio/medium/medium.h"
 #include "radio/medium/neighbourhood.h"
+#include "radio/medium/sight.h"
 
 namespace v2xgym {
 
@@ -13,15 +14,18 @@ namespace v2xgym {
 /// without this a loaded highway would look too good.
 ///
 /// It applies to the highway loss only: buildings hide most far senders, and the Mode 4 reference
-/// model leaves them out.
+/// model leaves them out. A sender behind a wall adds nothing.
 class FarField {
   public:
     FarField(const Propagation& propagation, const Mobility& mobility)
         : m_propagation(propagation), m_mobility(mobility) {}
 
+    /// How far a sender's power is followed, in metres.
+    static double Reach(const Propagation& propagation);
+
     /// `energy` is [subchannel][place in `near`], with rows `stride` apart.
-    void Add(Neighbourhood& near, std::span<const Transmission> transmissions, float* energy,
-             int stride);
+    void Add(Neighbourhood& near, Sight& sight, std::span<const Transmission> transmissions,
+             float* energy, int stride);
 
   private:
     const Propagation& m_propagation;

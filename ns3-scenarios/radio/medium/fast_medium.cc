@@ -21,11 +21,21 @@ struct Links {
     const float* antennaHeight;
     const int32_t* eastWestStreet;
     const int32_t* northSouthStreet;
+    const int32_t* inSight;  ///< null unless there are buildings, which then replace the streets
 
     float* meanPower;
     LinkState* state;
     uint32_t* packetBits;
 };
+
+template <PathLoss kModel, typename IsOpen>
+V2XGYM_INLINE void DrawStates(const Links& in, uint32_t* link, IsOpen isOpen) {
+#pragma omp simd
+    for (int i = 0; i < in.count; ++i) {
+        link[i] = in.draws.LinkBits(in.senderId, in.receiver[i]);
+        in.state[i] = LinkDraws::State(link[i], isOpen(i), LosProbability<kModel>(in.distance[i]));
+    }
+}
 
 // Several short loops run faster than one long one, whose steps would wait for each other.
 template <PathLoss kModel>
@@ -40,18 +50,18 @@ V2XGYM_INLINE void PropagateBy(const Links& in) {
         scratch[i] =
             0.5F * Log10(Max((ground * ground) + (rise * rise), kLeastDistance * kLeastDistance));
     }
-#pragma omp simd
-    for (int i = 0; i < in.count; ++i) {
-        link[i] = in.draws.LinkBits(in.senderId, in.receiver[i]);
-        const bool sameStreet =
-            kModel != PathLoss::kUrban ||
-            ShareStreet(in.sender, in.eastWestStreet[i], in.northSouthStreet[i]);
-        in.state[i] = LinkDraws::State(link[i], sameStreet, LosProbability<kModel>(in.distance[i]));
+    if (in.inSight != nullptr) {
+        DrawStates<kModel>(in, link, [&](int i) { return in.inSight[i] != 0; });
+    } else {
+        DrawStates<kModel>(in, link, [&](int i) {
+            return kModel != PathLoss::kUrban ||
+                   ShareStreet(in.sender, in.eastWestStreet[i], in.northSouthStreet[i]);
+        });
     }
 #pragma omp simd
     for (int i = 0; i < in.count; ++i) {
         const float clear = in.formula.Clear<kModel>(scratch[i]);
-        const float hidden = in.formula.BehindBuildings(scratch[i]);
+        const float hidden = Max(clear, in.formula.BehindBuildings(scratch[i]));
         const float blockage =
             in.draws.BlockageDb(link[i], scratch[i], in.sender.antennaHeight, in.antennaHeight[i]);
         scratch[i] = (in.state[i] == kNlos ? hidden : clear) +
@@ -122,9 +132,15 @@ FastMedium::FastMedium(const MediumConfig& config, const Mobility& mobility, uin
     : SlotMedium(config, mobility),
       m_formula(config.propagation),
       m_draws(config.propagation, seed),
+      m_sight(config.propagation, mobility, FarField::Reach(config.propagation)),
       m_farField(config.propagation, mobility),
       m_decoder(config.MakeDecoder()),
       m_antennaGains(static_cast<float>(FromDb(config.propagation.AntennaGainsDb()))) {}
+
+void FastMedium::VehiclesMoved() {
+    SlotMedium::VehiclesMoved();
+    m_sight.VehiclesMoved();
+}
 
 void FastMedium::Resolve(const Slot& slot) {
     Grow(m_signal, slot.signals);
@@ -132,16 +148,23 @@ void FastMedium::Resolve(const Slot& slot) {
     Grow(m_meanPower, EnergyStride());
     Grow(m_states, EnergyStride());
     m_strongest.assign(static_cast<size_t>(m_config.band.subchannels) * EnergyStride(), 0);
-    m_farField.Add(m_near, slot.transmissions, Energy(0, 0), EnergyStride());
+    m_farField.Add(m_near, m_sight, slot.transmissions, Energy(0, 0), EnergyStride());
+    const uint32_t slotKey = m_draws.SlotKey(slot.number);
+    const Transmission* current = nullptr;
+    const int32_t* inSight = nullptr;
     for (const Fan& fan : slot.fans) {
-        Radiate(fan, m_draws.SlotKey(slot.number));
+        if (fan.transmission != current) {
+            current = fan.transmission;
+            inSight = m_sight.From(current->sender, m_near);
+        }
+        Radiate(fan, slotKey, inSight);
     }
     for (const Fan& fan : slot.fans) {
         Decode(fan);
     }
 }
 
-void FastMedium::Radiate(const Fan& fan, uint32_t slotKey) {
+void FastMedium::Radiate(const Fan& fan, uint32_t slotKey, const int32_t* inSight) {
     const Transmission& sent = *fan.transmission;
     const Links links{.formula = m_formula,
                       .draws = m_draws,
@@ -156,6 +179,7 @@ void FastMedium::Radiate(const Fan& fan, uint32_t slotKey) {
                       .antennaHeight = &m_near.antennaHeight[fan.place],
                       .eastWestStreet = &m_near.eastWestStreet[fan.place],
                       .northSouthStreet = &m_near.northSouthStreet[fan.place],
+                      .inSight = inSight != nullptr ? inSight + fan.place : nullptr,
                       .meanPower = m_meanPower.data(),
                       .state = m_states.data(),
                       .packetBits = &m_packetBits[fan.link]};
@@ -191,12 +215,16 @@ void FastMedium::Decode(const Fan& fan) {
 }
 
 MeanGains::MeanGains(const Propagation& propagation, const Mobility& mobility, uint64_t seed)
-    : m_propagation(propagation), m_mobility(mobility), m_draws(propagation, seed) {}
+    : m_propagation(propagation),
+      m_mobility(mobility),
+      m_draws(propagation, seed),
+      m_sight(propagation, mobility, propagation.cutoff) {}
 
 void MeanGains::Update() {
     const Surface& surface = m_mobility.GetSurface();
     Neighbourhood all(surface, m_propagation.cutoff);
     all.Update(m_mobility.Vehicles());
+    m_sight.VehiclesMoved();
     const size_t count = m_mobility.Count();
     const int present = all.Count();
     m_gains.assign(count * count, 0);
@@ -221,7 +249,7 @@ void MeanGains::Update() {
                   {formula, m_draws, 0, sender, m_mobility.Vehicles()[sender], antennaGains,
                    present, all.ids.data(), distance.data(), outcome.data(),
                    all.antennaHeight.data(), all.eastWestStreet.data(), all.northSouthStreet.data(),
-                   gain.data(), state.data(), bits.data()});
+                   m_sight.From(sender, all), gain.data(), state.data(), bits.data()});
         for (int to = 0; to < present; ++to) {
             m_gains[(sender * count) + all.ids[to]] = gain[to];
         }

@@ -13,14 +13,17 @@ class FastMedium : public SlotMedium {
   public:
     FastMedium(const MediumConfig& config, const Mobility& mobility, uint64_t seed);
 
+    void VehiclesMoved() override;
+
   private:
     void Resolve(const Slot& slot) override;
-    void Radiate(const Fan& fan, uint32_t slotKey);
+    void Radiate(const Fan& fan, uint32_t slotKey, const int32_t* inSight);
     void Decode(const Fan& fan);
     float* Strongest(const Fan& fan);
 
     PathLossFormula m_formula;
     LinkDraws m_draws;
+    Sight m_sight;
     FarField m_farField;
     Decoder m_decoder;
     float m_antennaGains;  ///< linear
@@ -49,6 +52,7 @@ class MeanGains {
     const Propagation& m_propagation;
     const Mobility& m_mobility;
     LinkDraws m_draws;
+    Sight m_sight;
     std::vector<float> m_gains;
 };
 

@@ -25,7 +25,8 @@ class FullMedium : public Medium {
         : m_config(config),
           m_mobility(mobility),
           m_draws(config.propagation, seed),
-          m_channel(CreateV2vChannel(config.propagation, mobility, m_draws)),
+          m_sight(config.propagation, mobility, FarField::Reach(config.propagation)),
+          m_channel(CreateV2vChannel(config.propagation, mobility, m_draws, m_sight)),
           m_near(mobility.GetSurface(), config.propagation.cutoff),
           m_farField(config.propagation, mobility),
           m_placeInSlot(mobility.Count()) {
@@ -53,12 +54,15 @@ class FullMedium : public Medium {
     FullMedium& operator=(const FullMedium&) = delete;
     ~FullMedium() override { m_channel->Dispose(); }  // the clock disposes of the nodes
 
-    void VehiclesMoved() final { m_near.Update(m_mobility.Vehicles()); }
+    void VehiclesMoved() final {
+        m_near.Update(m_mobility.Vehicles());
+        m_sight.VehiclesMoved();
+    }
 
     void Send(int64_t /*slot*/, std::span<const Transmission> transmissions) override {
         CheckLoad(kLoadOfLink * transmissions.size() * m_near.Count());
         m_energy.assign(static_cast<size_t>(m_config.band.subchannels) * m_near.Count(), 0);
-        m_farField.Add(m_near, transmissions, m_energy.data(), m_near.Count());
+        m_farField.Add(m_near, m_sight, transmissions, m_energy.data(), m_near.Count());
         ForEachEnergy([](float& own, const float& reported) { own = reported; });
         m_links.assign(transmissions.size(), {});
         for (int place = 0; const Transmission& transmission : transmissions) {
@@ -132,6 +136,7 @@ class FullMedium : public Medium {
     const MediumConfig& m_config;
     const Mobility& m_mobility;
     LinkDraws m_draws;
+    Sight m_sight;
     Ptr<ns3::SpectrumChannel> m_channel;
     std::vector<Ptr<SidelinkNetDevice>> m_devices;
     Neighbourhood m_near;

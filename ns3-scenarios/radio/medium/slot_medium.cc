@@ -41,7 +41,7 @@ SlotMedium::SlotMedium(const MediumConfig& config, const Mobility& mobility)
     : m_config(config),
       m_mobility(mobility),
       m_near(mobility.GetSurface(), config.propagation.cutoff) {
-    VehiclesMoved();
+    m_near.Update(mobility.Vehicles());
 }
 
 void SlotMedium::Send(int64_t slot, std::span<const Transmission> transmissions) {

@@ -13,7 +13,7 @@ class SlotMedium : public Medium {
   public:
     SlotMedium(const MediumConfig& config, const Mobility& mobility);
 
-    void VehiclesMoved() final { m_near.Update(m_mobility.Vehicles()); }
+    void VehiclesMoved() override { m_near.Update(m_mobility.Vehicles()); }
     void Send(int64_t slot, std::span<const Transmission> transmissions) final;
     const SlotReport& Collect() final { return m_report; }
 

@@ -1,5 +1,6 @@
 #include "radio/packet/ns3_path_loss.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include <ns3/boolean.h>
@@ -88,12 +89,14 @@ float Ns3PathLoss::LosProbability() const {
 }
 
 double Ns3PathLoss::LossDb(LinkState state) const {
-    if (m_model == PathLoss::kWinnerB1) {
-        return m_formula.Clear<PathLoss::kWinnerB1>(LogDistance());
-    }
-    m_condition->SetLosCondition(state == kNlos ? ns3::ChannelCondition::NLOS
-                                                : ns3::ChannelCondition::LOS);
-    return -m_loss->CalcRxPower(0, m_a, m_b);
+    const auto lossIn = [this](ns3::ChannelCondition::LosConditionValue condition) {
+        m_condition->SetLosCondition(condition);
+        return -m_loss->CalcRxPower(0, m_a, m_b);
+    };
+    const double clear = m_model == PathLoss::kWinnerB1
+                             ? m_formula.Clear<PathLoss::kWinnerB1>(LogDistance())
+                             : lossIn(ns3::ChannelCondition::LOS);
+    return state == kNlos ? std::max(clear, lossIn(ns3::ChannelCondition::NLOS)) : clear;
 }
 
 }  // namespace v2xgym

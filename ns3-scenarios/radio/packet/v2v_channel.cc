@@ -42,11 +42,12 @@ class CutoffFilter : public ns3::SpectrumTransmitFilter {
 /// Antenna gains, path loss, blockage, shadowing and fading, in one model.
 class V2vLoss : public ns3::SpectrumPropagationLossModel {
   public:
-    V2vLoss(const Propagation& propagation, const Mobility& mobility, const LinkDraws& draws)
-        : m_buildings(propagation.model == PathLoss::kUrban),
-          m_antennaGainsDb(propagation.AntennaGainsDb()),
+    V2vLoss(const Propagation& propagation, const Mobility& mobility, const LinkDraws& draws,
+            const Sight& sight)
+        : m_propagation(propagation),
           m_mobility(mobility),
           m_draws(draws),
+          m_sight(sight),
           m_pathLoss(propagation) {}
 
   protected:
@@ -62,7 +63,7 @@ class V2vLoss : public ns3::SpectrumPropagationLossModel {
 
         // The channel has copied the signal for this receiver, so no other shares its spectrum.
         const Ptr<ns3::SpectrumValue>& psd = params->psd;
-        *psd *= FromDb(m_antennaGainsDb - lossDb);
+        *psd *= FromDb(m_propagation.AntennaGainsDb() - lossDb);
         const uint32_t slotKey =
             m_draws.SlotKey(ns3::StaticCast<const SidelinkSignal>(params)->slot);
         const uint32_t packet = LinkDraws::PacketBits(slotKey, sent.sender, receiver);
@@ -80,7 +81,10 @@ class V2vLoss : public ns3::SpectrumPropagationLossModel {
         m_pathLoss.Place(offset, from.antennaHeight, to.antennaHeight);
 
         const uint32_t link = m_draws.LinkBits(sender, receiver);
-        const bool open = !m_buildings || ShareStreet(from, to.eastWestStreet, to.northSouthStreet);
+        const bool open = m_propagation.buildings
+                              ? m_sight.Between(sender, receiver)
+                              : m_propagation.model != PathLoss::kUrban ||
+                                    ShareStreet(from, to.eastWestStreet, to.northSouthStreet);
         const LinkState state =
             LinkDraws::State(link, open, open ? m_pathLoss.LosProbability() : 0);
         double lossDb = m_pathLoss.LossDb(state) +
@@ -92,10 +96,10 @@ class V2vLoss : public ns3::SpectrumPropagationLossModel {
         return {state, lossDb};
     }
 
-    bool m_buildings;
-    double m_antennaGainsDb;
+    const Propagation& m_propagation;
     const Mobility& m_mobility;
     const LinkDraws& m_draws;
+    const Sight& m_sight;
     mutable Ns3PathLoss m_pathLoss;
 };
 
@@ -116,13 +120,13 @@ void VehiclePosition::DoSetPosition(const ns3::Vector& /*position*/) {
 }
 
 Ptr<ns3::SpectrumChannel> CreateV2vChannel(const Propagation& propagation, const Mobility& mobility,
-                                           const LinkDraws& draws) {
+                                           const LinkDraws& draws, const Sight& sight) {
     // No delay model: the slots are taken as synchronised to within the cyclic prefix.
     auto channel = ns3::CreateObject<ns3::SingleModelSpectrumChannel>();
     channel->AddSpectrumTransmitFilter(
         ns3::CreateObject<CutoffFilter>(mobility, propagation.cutoff));
     channel->AddSpectrumPropagationLossModel(
-        ns3::CreateObject<V2vLoss>(propagation, mobility, draws));
+        ns3::CreateObject<V2vLoss>(propagation, mobility, draws, sight));
     return channel;
 }
 

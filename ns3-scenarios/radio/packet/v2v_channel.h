@@ -4,6 +4,7 @@
 #include <ns3/spectrum-channel.h>
 
 #include "radio/channel/link_draws.h"
+#include "radio/medium/sight.h"
 
 namespace v2xgym {
 
@@ -25,6 +26,7 @@ class VehiclePosition : public ns3::MobilityModel {
 /// ns-3's spectrum channel with TR 37.885 propagation and fading. Its PHYs must be SidelinkPhys
 /// with VehiclePositions. The arguments must outlive it.
 ns3::Ptr<ns3::SpectrumChannel> CreateV2vChannel(const Propagation& propagation,
-                                                const Mobility& mobility, const LinkDraws& draws);
+                                                const Mobility& mobility, const LinkDraws& draws,
+                                                const Sight& sight);
 
 }  // namespace v2xgym
