@@ -46,7 +46,7 @@ class TrafficMap:
         canvas = self.basemap.copy()
         lost_ends, width = self._draw_links(canvas, traffic)
         self._draw_vehicles(canvas, traffic)
-        canvas.crosses(lost_ends, min(2.6 * width + 0.4, 0.9 * self._radius), style.LOST)
+        canvas.crosses(lost_ends, min(2.6 * width + 0.4, 1.2 * self._radius), style.LOST)
         size = float(np.clip(9 * max(len(self._sites), 1) ** -0.2, 3, 6.5))
         for site, colour in zip(self._sites, self._legend.site_colours(), strict=True):
             canvas.triangles(site, size, colour)
