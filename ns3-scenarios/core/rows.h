@@ -24,8 +24,8 @@ class Rows {
         }
     }
 
-    /// Whether the next cell is a whole number.
-    [[nodiscard]] bool WantsWholeCell() const { return m_column < m_wholeColumns; }
+    /// Whether the latest row still lacks cells.
+    [[nodiscard]] bool InRow() const { return m_column > 0; }
 
     void Clear() { m_cells.clear(); }
 
@@ -34,8 +34,8 @@ class Rows {
 
   private:
     void Append(double cell) {
-        m_cells.push_back(WantsWholeCell() ? std::bit_cast<double>(static_cast<int64_t>(cell))
-                                           : cell);
+        m_cells.push_back(
+            m_column < m_wholeColumns ? std::bit_cast<double>(static_cast<int64_t>(cell)) : cell);
         m_column = m_column + 1 < m_columns ? m_column + 1 : 0;
     }
 

@@ -13,7 +13,7 @@ from v2xgym.studies.validation import cost
 
 @pytest.fixture
 def road(workdir):
-    """Writes road.csv: 1 km, on which `count` vehicles start over 300 s and each stays for 100 s."""
+    """Writes road.csv: `count` vehicles start over 300 s, and each drives 1 km in 100 s."""
 
     def write(count, name="car{}".format):
         rows = [
@@ -63,9 +63,9 @@ def test_training_takes_a_ranker_whose_policy_runs_on_other_traffic(
 ):
     road(150)
     learner = (
-        "--learner steps=24 --learner round_steps=12 --learner worlds=2 --learner random_steps=0"
+        "--learner steps=16 --learner round_steps=8 --learner horizon=4 --learner random_steps=0"
     )
-    trained = v2xgym(f"train {scenario} --set trace=road.csv {learner} --out run --json")
+    trained = v2xgym(f"train {scenario} --set trace=road.csv {learner} --learner worlds=2 --out run --json")
     assert trained["agent"] == agent
     assert trained["last"][metric] is not None
     assert trained["training_settings"].keys().isdisjoint(trained["given_settings"])

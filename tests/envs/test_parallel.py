@@ -33,7 +33,8 @@ def test_it_is_the_joined_environment_taken_apart(scenario, episode, closing):
 @pytest.mark.parametrize("name", WITH_TRACES)
 def test_every_agent_stays_while_vehicles_come_and_go(name, phy, traffic, closing):
     options = {"phy": phy, "trace": traffic, "trace_start_s": 0, "measurements": ["vehicle_id"]}
-    env = closing(v2xgym.parallel_env(name, **options))
+    tasks = {"tasks": 30, "input_mbit": 0.1} if name == "offloading" else {}
+    env = closing(v2xgym.parallel_env(name, **options, **tasks))
     parallel_api_test(env, num_cycles=10_000)
 
     seen = {*env.reset(seed=0)[1][env.agents[0]]["vehicle_id"]}

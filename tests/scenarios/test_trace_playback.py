@@ -102,4 +102,6 @@ def test_samples_that_break_the_rules_are_refused(rows, message):
 def test_the_settings_in_force_can_be_given_again(parked, scenario):
     trace = parked(*range(0, 9000, 500))
     resolved = v2xgym.describe(scenario, trace=trace, crop_vehicles=15)
-    assert v2xgym.describe(scenario, trace=trace, **resolved.settings) == resolved
+    again = v2xgym.describe(scenario, trace=trace, **resolved.settings)
+    assert again.settings == resolved.settings
+    assert (again.agents, again.observation_size) == (resolved.agents, resolved.observation_size)

@@ -12,24 +12,24 @@ namespace v2xgym {
 
 /// With a trace, the rows also say which vehicle is in the place.
 inline int AddPacketTable(Interface& interface, const std::string& what, bool withIds) {
-    std::vector<std::string> columns{"vehicle", "site", "downlink", "bytes", "arrived"};
+    constexpr int kWholeColumns = 5;
+    std::vector<std::string> columns{"vehicle", "site",   "downlink", "bytes",
+                                     "arrived", "sent_s", "ended_s"};
     if (withIds) {
         columns.emplace_back("vehicle_id");
     }
-    const auto wholeColumns = static_cast<int>(columns.size());
-    columns.insert(columns.end(), {"sent_s", "ended_s"});
     return interface.AddTable(
         "packets",
         "Each " + what + " that arrived, or was found lost, in the step; none at phy=ideal",
-        columns, wholeColumns);
+        columns, kWholeColumns);
 }
 
 inline void RecordPacket(Rows& table, const Message& message, int vehicleId, bool arrived) {
-    table.Add(message.vehicle, message.site, message.direction == kDown, message.bytes, arrived);
-    if (table.WantsWholeCell()) {
+    table.Add(message.vehicle, message.site, message.direction == kDown, message.bytes, arrived,
+              ToSeconds(message.sentNs), ToSeconds(NowNs()));
+    if (table.InRow()) {
         table.Add(vehicleId);
     }
-    table.Add(ToSeconds(message.sentNs), ToSeconds(NowNs()));
 }
 
 }  // namespace v2xgym

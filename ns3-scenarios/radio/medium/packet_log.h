@@ -23,17 +23,17 @@ class PacketLog {
 
     /// With a trace, the rows also say which vehicles are in the two places.
     static int Declare(Interface& interface, bool withIds) {
-        std::vector<std::string> columns{"sender", "receiver", "resource", "attempts", "outcome"};
+        constexpr int kWholeColumns = 5;
+        std::vector<std::string> columns{"sender",  "receiver", "resource",   "attempts",
+                                         "outcome", "time_s",   "distance_m", "sinr_db"};
         if (withIds) {
             columns.insert(columns.end(), {"sender_id", "receiver_id"});
         }
-        const auto wholeColumns = static_cast<int>(columns.size());
-        columns.insert(columns.end(), {"time_s", "distance_m", "sinr_db"});
         return interface.AddTable(
             "packets",
             "Each packet at each receiver. The outcome is 0 if delivered; else 1 for half duplex, "
             "2 for sensitivity, 3 for noise, 4 for a collision",
-            columns, wholeColumns);
+            columns, kWholeColumns);
     }
 
     PacketLog(const Episode& episode, int table, const Mobility& mobility)
@@ -57,12 +57,12 @@ class PacketLog {
         const bool reached = link < reception.outcome.size();
         const double sinr = reached ? reception.sinr[link] : 0;
         m_rows->Add(packet.sender, receiver, packet.resource, packet.attempts,
-                    reached ? reception.outcome[link] : kTooWeak);
-        if (m_rows->WantsWholeCell()) {
+                    reached ? reception.outcome[link] : kTooWeak, packet.seconds,
+                    reached ? reception.distance[link] : kUnknown,
+                    sinr > 0 ? 10 * std::log10(sinr) : kUnknown);
+        if (m_rows->InRow()) {
             m_rows->Add(m_mobility.IdOf(packet.sender), m_mobility.IdOf(receiver));
         }
-        m_rows->Add(packet.seconds, reached ? reception.distance[link] : kUnknown,
-                    sinr > 0 ? 10 * std::log10(sinr) : kUnknown);
     }
 
   private:

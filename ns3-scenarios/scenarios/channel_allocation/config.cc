@@ -86,7 +86,7 @@ AllocationConfig::AllocationConfig(Settings& settings, Interface& interface)
     interface.actions = choices.actions;
     interface.naturalSteps = cell.trace.Steps(medium.band.Seconds(1));
     interface.cost.seconds = 7e-6 * choices.agents * choices.agents;
-    interface.cost.growth = settings.Given("links") ? 0 : 2;
+    interface.cost.growth = 2;
 }
 
 }  // namespace v2xgym

@@ -155,6 +155,7 @@ class Sidelink : public Scenario {
         if (m_view) {
             m_view->EndStep();
         }
+        ReportLinks();
         ++m_step;
         StartStep();
         return Ending::kRunning;
@@ -210,6 +211,12 @@ class Sidelink : public Scenario {
     }
 
   private:
+    struct Link {
+        int sender;
+        int receiver;
+        bool lost;
+    };
+
     [[nodiscard]] bool Settled() const { return m_step - m_calmSince >= kSettledSteps; }
 
     void StartStep() {
@@ -240,7 +247,7 @@ class Sidelink : public Scenario {
         }
         if (m_report.WantsLinks() &&
             sender % (1 + ((m_mobility->Count() - 1) / kSendersDrawn)) == 0) {
-            AddLinks(sender, reception);
+            KeepLinks(sender, reception);
         }
         for (size_t link = 0; !m_sinr.empty() && link < reception.outcome.size(); ++link) {
             if (reception.outcome[link] != kNoLink) {
@@ -250,15 +257,24 @@ class Sidelink : public Scenario {
         }
     }
 
-    void AddLinks(int sender, const Reception& reception) {
-        const Vehicle& from = m_vehicles[sender];
+    void KeepLinks(int sender, const Reception& reception) {
         for (size_t link = 0; link < reception.outcome.size(); ++link) {
             if (reception.outcome[link] != kNoLink &&
                 reception.distance[link] <= m_config.mac.delivery.range) {
-                const Offset way =
-                    m_mobility->GetSurface().Between(from, m_vehicles[reception.receivers[link]]);
-                m_report.AddLink(from.Position(), {from.x + way.x, from.y + way.y},
-                                 reception.outcome[link] == kDelivered ? 0 : 1);
+                m_links.push_back(
+                    {sender, reception.receivers[link], reception.outcome[link] != kDelivered});
+            }
+        }
+    }
+
+    /// Between the vehicles where they are at the step's end.
+    void ReportLinks() {
+        const auto vehicles = m_mobility->Vehicles();
+        const auto stayed = [this](int place) { return m_mobility->IdOf(place) == m_ids[place]; };
+        for (const auto [sender, receiver, lost] : std::exchange(m_links, {})) {
+            if (const Vehicle& from = vehicles[sender]; stayed(sender) && stayed(receiver)) {
+                const Offset way = m_mobility->GetSurface().Between(from, vehicles[receiver]);
+                m_report.AddLink(from.Position(), {from.x + way.x, from.y + way.y}, lost ? 1 : 0);
             }
         }
     }
@@ -300,6 +316,7 @@ class Sidelink : public Scenario {
     std::vector<Vehicle> m_vehicles;  ///< as they were when the step's actions were chosen
     std::vector<int> m_ids;           ///< of those vehicles
     std::vector<float> m_sinr;
+    std::vector<Link> m_links;  ///< of the step, for a picture
     int32_t m_step = 0;
     int32_t m_calmSince = 0;
 };

@@ -34,7 +34,7 @@ def run(
         bool, typer.Option("--pcap", help="Save ns-3's pcap files, where the scenario has them.")
     ] = False,
     animation: Annotated[
-        bool, typer.Option("--animation", help="Save the first episode's start as animation.gif.")
+        bool, typer.Option("--animation", help="Save a map of the first episode as animation.gif.")
     ] = False,
     out: options.Out = None,
     json: options.Json = False,

@@ -89,27 +89,23 @@ class Recording:
         if not (self.packets and (table := self._table)):
             yield lambda seed, info: None
             return
-        reals = len(table.columns) - table.whole_columns
-        named = [
-            place
-            for place, column in enumerate(table.columns)
-            if column.endswith("_id") and self.setup.trace
-        ]
-        kinds = ["%s" if place in named else "%d" for place in range(table.whole_columns)]
-        cells = ",".join(kinds + ["%.10g"] * reals)
-        # A NUL keeps a name from being blanked as NaN. The last entry is for -1, which is nobody.
-        names = trace.vehicle_ids if (trace := self.setup.trace) else []
-        ids = [*(csv_field(name).replace("nan", "n\0an") for name in names), ""]
-
-        def with_ids(row: Sequence[Any]) -> tuple[Any, ...]:
-            values = list(row)
-            for place in named:
-                values[place] = ids[values[place]]
-            return tuple(values)
+        trace = self.setup.trace
+        ids = sum(column.endswith("_id") for column in table.columns) if trace else 0
+        numbers = len(table.columns) - ids
+        cells = ",".join(["%d"] * table.whole_columns + ["%.10g"] * (numbers - table.whole_columns))
+        # The last entry is for -1, which is no vehicle of the trace.
+        names = [f",{csv_field(name)}" for name in trace.vehicle_ids] + [","] if trace else []
 
         def lines(seed: int, rows: Rows) -> str:
-            text = "".join(map(f"{seed},{cells}\n".__mod__, map(with_ids, rows) if named else rows))
-            return text.replace("nan", "").replace("\0", "")
+            line = f"{seed},{cells}"
+            if not ids:
+                return "".join(map(f"{line}\n".__mod__, rows)).replace("nan", "")
+            return "".join(
+                (line % row[:numbers]).replace("nan", "")
+                + "".join(names[int(index)] for index in row[numbers:])
+                + "\n"
+                for row in rows
+            )
 
         with replacing(path) as file:
             file.write(",".join(["seed", *table.columns]).encode() + b"\n")
