@@ -8,11 +8,9 @@
 namespace v2xgym {
 namespace {
 
-constexpr std::array<double, 2> kBlock{433, 250};
-constexpr double kStreetPerBlock = kBlock[0] + kBlock[1];
+constexpr double kStreetPerBlock = StreetGrid::kBlock[0] + StreetGrid::kBlock[1];
 constexpr int kLanes = 2;
 constexpr double kLaneWidth = 3.5;
-constexpr double kHalfStreet = (kLanes * kLaneWidth) + 3;  // with the pavement
 constexpr std::array<std::array<int, 2>, 4> kHeadings{{{1, 0}, {0, 1}, {-1, 0}, {0, -1}}};
 constexpr std::array<int, 4> kTurns{0, 0, 1, 3};
 
@@ -23,12 +21,14 @@ int BlocksPerSide(double length) {
 /// The street whose centre line is near a coordinate, if there is one.
 int StreetAt(double coordinate, double spacing, int streets) {
     const double nearest = std::round(coordinate / spacing);
-    const bool inside = std::abs(coordinate - (nearest * spacing)) <= kHalfStreet;
+    const bool inside = std::abs(coordinate - (nearest * spacing)) <= StreetGrid::kHalfStreet;
     return inside ? static_cast<int>(nearest) % streets : kNoStreet;
 }
 
 Surface GridSurface(int blocks) {
-    return {.width = blocks * kBlock[0], .height = blocks * kBlock[1], .seamless = true};
+    return {.width = blocks * StreetGrid::kBlock[0],
+            .height = blocks * StreetGrid::kBlock[1],
+            .seamless = true};
 }
 
 }  // namespace

@@ -12,6 +12,12 @@ namespace v2xgym {
 /// each direction. At a crossing, half of the vehicles go straight and a quarter turn each way.
 class StreetGrid : public Mobility {
   public:
+    /// Metres between the streets along x and along y. The first streets run through the origin.
+    static constexpr std::array<double, 2> kBlock{433, 250};
+    /// A vehicle is on a street within this many metres of its centre line: two lanes and a
+    /// pavement.
+    static constexpr double kHalfStreet = 10;
+
     StreetGrid(const Road& road, Random& random);
     void MoveTo(double seconds) override;
 

@@ -88,6 +88,7 @@ def test_in_band_emission_lets_a_near_sender_drown_a_far_one(phy, parked, closin
         {"preset": "highway", "vehicles": 50, "traffic": "aperiodic-1", "retransmissions": 1},
         {"preset": "urban", "vehicles": 60},
         {"preset": "urban", "vehicles": 200, "resources": 40},
+        {"preset": "urban", "vehicles": 300, "resources": 20, "road_length_m": 34_000},
         {"preset": "mode4-reference", "vehicles": 100, "road_length_m": 2000},
     ],
     ids=str,
@@ -153,7 +154,9 @@ def test_a_far_longer_cutoff_changes_little(metrics, density, sps_share):
 @pytest.mark.parametrize("phy", ["fast", "full"])
 def test_a_far_sender_interferes_at_its_mean_power_up_to_three_cutoffs(phy, parked, closing):
     options = {"trace": parked(0, 1500, 2900, 3100), "measurements": ["sensed_power"]}
-    env = closing(v2xgym.make("sidelink", phy=phy, resources=4, tx_power_dbm=50, cutoff_m=1000, **options))
+    env = closing(
+        v2xgym.make("sidelink", phy=phy, resources=4, tx_power_dbm=50, cutoff_m=1000, **options)
+    )
     env.reset(seed=0)
     noise = 10 ** ((-174 + 9) / 10) * 9e6
     heard = 10 ** (env.step([0, 1, 2, 3])[4]["sensed_power"][1:, 0] / 10) - noise

@@ -62,14 +62,22 @@ class LinkDraws {
     /// D, which makes the correlation over a change x in distance exactly exp(-x / D) (Polya).
     [[nodiscard]] V2XGYM_INLINE float ShadowingDb(uint32_t link, LinkState state,
                                                   float distance) const {
+        return ShadowingInCellDb(ShadowingCell(link, state, distance), state);
+    }
+
+    /// Its two halves, which run faster in loops of their own. The first gives the cell's key.
+    [[nodiscard]] V2XGYM_INLINE uint32_t ShadowingCell(uint32_t link, LinkState state,
+                                                       float distance) const {
         const uint32_t bits = MoreBits(link);
         const float decorrelations = distance * (state == kLos ? 1.0F / 10 : 1.0F / 13);
         const float shift = static_cast<float>(NextField(bits)) / kQuantileCount;
         const auto cell = static_cast<int32_t>(
             (decorrelations * m_cellsPerDecorrelation[LowField(bits)]) + shift);
-        const uint32_t value = Mix32(bits + (kStride * static_cast<uint32_t>((3 * cell) + state)));
+        return bits + (kStride * static_cast<uint32_t>((3 * cell) + state));
+    }
+    [[nodiscard]] V2XGYM_INLINE float ShadowingInCellDb(uint32_t cell, LinkState state) const {
         return m_shadowing * (state == kNlos ? kShadowingBehindBuildingsDb : kShadowingDb) *
-               m_normal[LowField(value)];
+               m_normal[LowField(Mix32(cell))];
     }
 
     /// The power gain of one subchannel; its mean is 1.

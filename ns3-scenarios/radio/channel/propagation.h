@@ -52,9 +52,14 @@ struct Propagation {
     int rxAntennas;            ///< each fades independently
     double environmentHeight;  ///< metres; for WINNER+ B1
     double cutoff;             ///< metres; links are no longer than this; see medium/far_field.h
+    /// Metres; nor are links between different streets of the grid longer than this.
+    double nlosCutoff = kMaxCutoff;
     double truckShare = 0;
     /// If there are any, they decide which links are NLOS, under every model.
     std::shared_ptr<const Buildings> buildings;
+
+    /// Every pair of vehicles within this distance has a link.
+    [[nodiscard]] double CompleteReach() const { return Min(cutoff, nlosCutoff); }
 
     /// Of both ends together.
     [[nodiscard]] double AntennaGainsDb() const { return 2 * antennaGainDbi; }

@@ -86,12 +86,30 @@ V2XGYM_VECTORISED void AddRun(Source source, int count, const float* x, const fl
 
 }  // namespace
 
+FarField::FarField(const Propagation& propagation, const Mobility& mobility)
+    : m_propagation(propagation), m_mobility(mobility) {
+    if (propagation.nlosCutoff < propagation.cutoff) {
+        m_nlos.emplace(mobility.GetSurface(), propagation.nlosCutoff, propagation.cutoff,
+                       [&](double metres) { return MeanNlosGain(propagation, metres); });
+    }
+}
+
+double FarField::MeanNlosGain(const Propagation& propagation, double metres) {
+    return FromDb(propagation.AntennaGainsDb()) *
+           MeanOfLoss(
+               PathLossFormula(propagation).BehindBuildings(Log10(static_cast<float>(metres))),
+               propagation.shadowing ? kShadowingBehindBuildingsDb : 0);
+}
+
 double FarField::Reach(const Propagation& propagation) {
     return propagation.cutoff * (propagation.model == PathLoss::kHighway ? kCutoffsReached : 1);
 }
 
 void FarField::Add(Neighbourhood& near, Sight& sight, std::span<const Transmission> transmissions,
                    float* energy, int stride) {
+    if (m_nlos) {
+        m_nlos->Add(near, transmissions, energy, stride);
+    }
     const double cutoff = m_propagation.cutoff;
     // The extra metre spares a ring road of twice the cut-off, whose width puts a few just beyond.
     if (m_propagation.model != PathLoss::kHighway || near.Diameter() <= cutoff + 1) {

@@ -1,24 +1,30 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "radio/medium/coarse_field.h"
 #include "radio/medium/medium.h"
 #include "radio/medium/neighbourhood.h"
 #include "radio/medium/sight.h"
 
 namespace v2xgym {
 
-/// The interference from senders between one and three cut-offs away, each at its mean power and at
-/// a fraction of a link's cost. Sensing pushes the users of one resource just that far apart, so
-/// without this a loaded highway would look too good.
+/// The interference from senders that are too far away to have a link, each at its mean power and
+/// at a fraction of a link's cost.
 ///
-/// It applies to the highway loss only: buildings hide most far senders, and the Mode 4 reference
-/// model leaves them out. A sender behind a wall adds nothing.
+/// Under the highway loss, they are those in sight between one and three cut-offs away. Sensing
+/// pushes the users of one resource just that far apart, so without them a loaded highway would
+/// look too good. On the street grid, they are those between the NLOS cut-off and the cut-off,
+/// which are each weak but together above the noise. The Mode 4 reference model leaves all of
+/// them out.
 class FarField {
   public:
-    FarField(const Propagation& propagation, const Mobility& mobility)
-        : m_propagation(propagation), m_mobility(mobility) {}
+    FarField(const Propagation& propagation, const Mobility& mobility);
+
+    /// Of a link behind buildings, over its shadowing and with both antennas.
+    static double MeanNlosGain(const Propagation& propagation, double metres);
 
     /// How far a sender's power is followed, in metres.
     static double Reach(const Propagation& propagation);
@@ -31,6 +37,7 @@ class FarField {
     const Propagation& m_propagation;
     const Mobility& m_mobility;
     std::vector<float> m_gains;  ///< by ring of distance; made when first needed
+    std::optional<CoarseField> m_nlos;
 };
 
 }  // namespace v2xgym

@@ -28,13 +28,21 @@ struct Links {
     uint32_t* packetBits;
 };
 
-template <PathLoss kModel, typename IsOpen>
-V2XGYM_INLINE void DrawStates(const Links& in, uint32_t* link, IsOpen isOpen) {
-#pragma omp simd
+template <PathLoss kModel>
+V2XGYM_INLINE float NlosDb(const PathLossFormula& formula, float logDistance) {
+    return Max(formula.Clear<kModel>(logDistance), formula.BehindBuildings(logDistance));
+}
+
+/// Sets each state to kLos or kNlos, and says whether any link is clear of buildings.
+template <typename IsOpen>
+V2XGYM_INLINE bool MarkOpen(const Links& in, IsOpen isOpen) {
+    int32_t all = kNlos;
+#pragma omp simd reduction(& : all)
     for (int i = 0; i < in.count; ++i) {
-        link[i] = in.draws.LinkBits(in.senderId, in.receiver[i]);
-        in.state[i] = LinkDraws::State(link[i], isOpen(i), LosProbability<kModel>(in.distance[i]));
+        in.state[i] = isOpen(i) ? kLos : kNlos;
+        all &= in.state[i];
     }
+    return all != kNlos;
 }
 
 // Several short loops run faster than one long one, whose steps would wait for each other.
@@ -49,27 +57,43 @@ V2XGYM_INLINE void PropagateBy(const Links& in) {
         const float rise = in.antennaHeight[i] - in.sender.antennaHeight;
         scratch[i] =
             0.5F * Log10(Max((ground * ground) + (rise * rise), kLeastDistance * kLeastDistance));
+        link[i] = in.draws.LinkBits(in.senderId, in.receiver[i]);
     }
-    if (in.inSight != nullptr) {
-        DrawStates<kModel>(in, link, [&](int i) { return in.inSight[i] != 0; });
+    const bool anyOpen =
+        in.inSight != nullptr
+            ? MarkOpen(in, [&](int i) { return in.inSight[i] != 0; })
+            : MarkOpen(in, [&](int i) {
+                  return kModel != PathLoss::kUrban ||
+                         ShareStreet(in.sender, in.eastWestStreet[i], in.northSouthStreet[i]);
+              });
+    if (anyOpen) {
+#pragma omp simd
+        for (int i = 0; i < in.count; ++i) {
+            in.state[i] = LinkDraws::State(link[i], in.state[i] == kLos,
+                                           LosProbability<kModel>(in.distance[i]));
+        }
+#pragma omp simd
+        for (int i = 0; i < in.count; ++i) {
+            const float clear = in.formula.Clear<kModel>(scratch[i]);
+            const float hidden = NlosDb<kModel>(in.formula, scratch[i]);
+            const float blockage = in.draws.BlockageDb(link[i], scratch[i], in.sender.antennaHeight,
+                                                       in.antennaHeight[i]);
+            scratch[i] = (in.state[i] == kNlos ? hidden : clear) +
+                         (static_cast<float>(in.state[i] == kNlosv) * blockage);
+        }
     } else {
-        DrawStates<kModel>(in, link, [&](int i) {
-            return kModel != PathLoss::kUrban ||
-                   ShareStreet(in.sender, in.eastWestStreet[i], in.northSouthStreet[i]);
-        });
+#pragma omp simd
+        for (int i = 0; i < in.count; ++i) {
+            scratch[i] = NlosDb<kModel>(in.formula, scratch[i]);
+        }
     }
 #pragma omp simd
     for (int i = 0; i < in.count; ++i) {
-        const float clear = in.formula.Clear<kModel>(scratch[i]);
-        const float hidden = Max(clear, in.formula.BehindBuildings(scratch[i]));
-        const float blockage =
-            in.draws.BlockageDb(link[i], scratch[i], in.sender.antennaHeight, in.antennaHeight[i]);
-        scratch[i] = (in.state[i] == kNlos ? hidden : clear) +
-                     (static_cast<float>(in.state[i] == kNlosv) * blockage);
+        link[i] = in.draws.ShadowingCell(link[i], in.state[i], in.distance[i]);
     }
 #pragma omp simd
     for (int i = 0; i < in.count; ++i) {
-        scratch[i] += in.draws.ShadowingDb(link[i], in.state[i], in.distance[i]);
+        scratch[i] += in.draws.ShadowingInCellDb(link[i], in.state[i]);
     }
 #pragma omp simd
     for (int i = 0; i < in.count; ++i) {

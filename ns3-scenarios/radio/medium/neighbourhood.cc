@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "radio/medium/street_order.h"
 #include "radio/vector_math.h"
 
 namespace v2xgym {
@@ -24,12 +25,21 @@ Neighbourhood::Neighbourhood(const Surface& surface, double usualReach)
       m_bands(static_cast<int>(std::ceil(surface.SeamY() * kBandsPerReach / usualReach))),
       m_bandHeight(m_bands > 0 ? surface.SeamY() / m_bands : usualReach / kBandsPerReach) {}
 
+Neighbourhood::Neighbourhood(const Surface& surface, double usualReach, double nlosReach)
+    : Neighbourhood(surface, usualReach) {
+    if (nlosReach < usualReach) {
+        m_streets = std::make_unique<StreetOrder>(surface, nlosReach + kMargin);
+    }
+}
+
+Neighbourhood::~Neighbourhood() = default;
+
 int Neighbourhood::BandOf(double atY) const {
     const auto band = static_cast<int>(std::floor(atY / m_bandHeight));
     return m_bands > 0 ? band % m_bands : band;
 }
 
-void Neighbourhood::Update(std::span<const Vehicle> vehicles) {
+void Neighbourhood::SortIntoBands(std::span<const Vehicle> vehicles) {
     m_keys.clear();
     for (int id = 0; const Vehicle& vehicle : vehicles) {
         if (vehicle.Present()) {
@@ -40,25 +50,32 @@ void Neighbourhood::Update(std::span<const Vehicle> vehicles) {
     if (Count() > kFew) {
         std::ranges::sort(m_keys);
     }
+    std::ranges::transform(m_keys, ids.begin(), &Key::id);
+}
 
-    const size_t size = m_keys.size() + kLanes;
+void Neighbourhood::Update(std::span<const Vehicle> vehicles) {
+    m_count = static_cast<int>(std::ranges::count_if(vehicles, &Vehicle::Present));
+    const size_t size = m_count + kLanes;
     for (auto* column : {&ids, &eastWestStreet, &northSouthStreet}) {
         column->resize(size);
     }
     for (auto* column : {&x, &y, &antennaHeight}) {
         column->resize(size);
     }
+    if (m_streets) {
+        m_streets->Sort(vehicles, ids);
+    } else {
+        SortIntoBands(vehicles);
+    }
     m_places.resize(vehicles.size());
-    for (int place = 0; const Key& key : m_keys) {
-        const Vehicle& vehicle = vehicles[key.id];
-        m_places[key.id] = place;
-        ids[place] = key.id;
+    for (int place = 0; place < m_count; ++place) {
+        const Vehicle& vehicle = vehicles[ids[place]];
+        m_places[ids[place]] = place;
         x[place] = static_cast<float>(vehicle.x);
         y[place] = static_cast<float>(vehicle.y);
         antennaHeight[place] = vehicle.antennaHeight;
         eastWestStreet[place] = vehicle.eastWestStreet;
         northSouthStreet[place] = vehicle.northSouthStreet;
-        ++place;
     }
     const auto extent = [this](const std::vector<float>& column, double seam) {
         const auto [low, high] = std::ranges::minmax(std::span(column).first(std::max(1, Count())));
@@ -74,6 +91,10 @@ std::span<const Neighbourhood::Run> Neighbourhood::Around(const Vehicle& vehicle
         return m_runs;
     }
     reach += kMargin;
+    if (m_streets) {
+        m_streets->Around(vehicle, reach, m_runs);
+        return m_runs;
+    }
     const auto lowest = static_cast<int>(std::floor((vehicle.y - reach) / m_bandHeight));
     const auto highest = static_cast<int>(std::floor((vehicle.y + reach) / m_bandHeight));
     if (m_bands > 0 && highest - lowest >= m_bands) {

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "mobility/mobility.h"
 
 namespace v2xgym {
+
+class StreetOrder;
 
 /// The vehicles that are present, as columns, ordered so that those within reach of a point lie in
 /// a few unbroken runs: by band of y, then by x.
@@ -19,6 +22,10 @@ class Neighbourhood {
 
     /// Searches are quickest for the usual reach.
     Neighbourhood(const Surface& surface, double usualReach);
+    /// A shorter `nlosReach` is for a StreetGrid. The order is then by street, and a search goes no
+    /// further than that off the vehicle's own streets.
+    Neighbourhood(const Surface& surface, double usualReach, double nlosReach);
+    ~Neighbourhood();
 
     void Update(std::span<const Vehicle> vehicles);
 
@@ -28,7 +35,7 @@ class Neighbourhood {
     /// No two vehicles are farther apart.
     [[nodiscard]] double Diameter() const { return m_diameter; }
 
-    [[nodiscard]] int Count() const { return static_cast<int>(m_keys.size()); }
+    [[nodiscard]] int Count() const { return m_count; }
     /// By vehicle: its index in the columns, if it is present.
     [[nodiscard]] std::span<const int> Places() const { return m_places; }
 
@@ -47,11 +54,14 @@ class Neighbourhood {
         auto operator<=>(const Key&) const = default;
     };
 
+    void SortIntoBands(std::span<const Vehicle> vehicles);
     [[nodiscard]] int BandOf(double atY) const;
     void AddRuns(int band, double atX, double reach);
     void AddRun(int band, double fromX, double toX);
 
     Surface m_surface;
+    std::unique_ptr<StreetOrder> m_streets;  ///< null if the order is by band
+    int m_count = 0;
     double m_diameter = 0;
     int m_bands;  ///< around the seam; 0 without one
     double m_bandHeight;

@@ -35,12 +35,27 @@ V2XGYM_VECTORISED void Measure(Sender sender, int receivers, const int32_t* ids,
     }
 }
 
+V2XGYM_VECTORISED void DropFarNlos(const Vehicle& shared, float nlosCutoff, int count,
+                                   const int32_t* eastWest, const int32_t* northSouth,
+                                   const float* distance, Outcome* outcome) {
+    const Vehicle sender = shared;
+#pragma omp simd
+    for (int i = 0; i < count; ++i) {
+        const Outcome link = outcome[i];
+        const Outcome ifNlos = distance[i] <= nlosCutoff ? link : kNoLink;
+        outcome[i] = ShareStreet(sender, eastWest[i], northSouth[i]) ? link : ifNlos;
+    }
+}
+
 }  // namespace
 
 SlotMedium::SlotMedium(const MediumConfig& config, const Mobility& mobility)
     : m_config(config),
       m_mobility(mobility),
-      m_near(mobility.GetSurface(), config.propagation.cutoff) {
+      // `ideal` knows no buildings.
+      m_nlosCutoff(config.fidelity == Fidelity::kIdeal ? kMaxCutoff
+                                                       : config.propagation.nlosCutoff),
+      m_near(mobility.GetSurface(), config.propagation.cutoff, m_nlosCutoff) {
     m_near.Update(mobility.Vehicles());
 }
 
@@ -100,6 +115,11 @@ void SlotMedium::LayOut(const Fan& fan, int receivers) {
             receivers, &m_near.ids[fan.place], &m_near.x[fan.place], &m_near.y[fan.place],
             &m_listening[fan.place], &m_links.receivers[fan.link], &m_links.distance[fan.link],
             &m_links.outcome[fan.link]);
+    if (m_nlosCutoff < m_config.propagation.cutoff) {
+        DropFarNlos(m_mobility.Vehicles()[id], static_cast<float>(m_nlosCutoff), fan.count,
+                    &m_near.eastWestStreet[fan.place], &m_near.northSouthStreet[fan.place],
+                    &m_links.distance[fan.link], &m_links.outcome[fan.link]);
+    }
 }
 
 }  // namespace v2xgym

@@ -41,6 +41,7 @@ class SlotMedium : public Medium {
 
     const MediumConfig& m_config;
     const Mobility& m_mobility;
+    double m_nlosCutoff;
     Neighbourhood m_near;
     LinkColumns m_links;
 

@@ -17,11 +17,11 @@ const Transmission& TransmissionOf(const Ptr<const ns3::SpectrumSignalParameters
     return ns3::StaticCast<const SidelinkSignal>(params)->transmission;
 }
 
-/// Keeps a signal from vehicles that are absent or beyond the cut-off.
+/// Keeps a signal from vehicles that are absent or beyond their cut-off.
 class CutoffFilter : public ns3::SpectrumTransmitFilter {
   public:
-    CutoffFilter(const Mobility& mobility, double cutoff)
-        : m_mobility(mobility), m_cutoff(cutoff) {}
+    CutoffFilter(const Propagation& propagation, const Mobility& mobility)
+        : m_propagation(propagation), m_mobility(mobility) {}
 
   protected:
     int64_t DoAssignStreams(int64_t /*stream*/) override { return 0; }
@@ -32,11 +32,14 @@ class CutoffFilter : public ns3::SpectrumTransmitFilter {
         const auto vehicles = m_mobility.Vehicles();
         const Vehicle& from = vehicles[TransmissionOf(params).sender];
         const Vehicle& to = vehicles[ns3::StaticCast<const SidelinkPhy>(phy)->VehicleId()];
-        return !to.Present() || m_mobility.GetSurface().Between(from, to).Length() > m_cutoff;
+        const double cutoff = ShareStreet(from, to.eastWestStreet, to.northSouthStreet)
+                                  ? m_propagation.cutoff
+                                  : m_propagation.CompleteReach();
+        return !to.Present() || m_mobility.GetSurface().Between(from, to).Length() > cutoff;
     }
 
+    const Propagation& m_propagation;
     const Mobility& m_mobility;
-    double m_cutoff;
 };
 
 /// Antenna gains, path loss, blockage, shadowing and fading, in one model.
@@ -123,8 +126,7 @@ Ptr<ns3::SpectrumChannel> CreateV2vChannel(const Propagation& propagation, const
                                            const LinkDraws& draws, const Sight& sight) {
     // No delay model: the slots are taken as synchronised to within the cyclic prefix.
     auto channel = ns3::CreateObject<ns3::SingleModelSpectrumChannel>();
-    channel->AddSpectrumTransmitFilter(
-        ns3::CreateObject<CutoffFilter>(mobility, propagation.cutoff));
+    channel->AddSpectrumTransmitFilter(ns3::CreateObject<CutoffFilter>(propagation, mobility));
     channel->AddSpectrumPropagationLossModel(
         ns3::CreateObject<V2vLoss>(propagation, mobility, draws, sight));
     return channel;

@@ -7,9 +7,10 @@
 namespace v2xgym {
 
 /// The propagation on a road. Unless the user or a preset gives `cutoff_m`, it is as long as
-/// sensing needs and no longer, since time and memory grow with it.
+/// sensing needs and no longer, since time and memory grow with it. The same goes for
+/// `nlos_cutoff_m`, which is at least `range`.
 Propagation ReadPropagation(Settings& settings, const Road& road, const Transceiver& transceiver,
-                            const Pool& pool);
+                            const Pool& pool, double range);
 
 /// Roughly how many pairs of vehicles are within the cut-off, if the road is straight.
 double PairsInReach(const Road& road, double cutoff);

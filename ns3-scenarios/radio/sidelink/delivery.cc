@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "core/errors.h"
-#include "radio/vector_math.h"
+#include "radio/for_each_where.h"
 
 namespace v2xgym {
 namespace {
@@ -42,10 +42,15 @@ V2XGYM_VECTORISED int CountBusy(std::span<const float> energy) {
 
 }  // namespace
 
-DeliveryMetrics::DeliveryMetrics(Settings& settings, Interface& interface, double cutoff)
-    : range(settings.Real("range_m", 250, {1, 1e5}, "m",
-                          "Neighbours, over which prr is taken, are this near; at phy=ideal it is "
-                          "also the radio range")),
+double ReadRange(Settings& settings) {
+    return settings.Real("range_m", 250, {1, 1e5}, "m",
+                         "Neighbours, over which prr is taken, are this near; at phy=ideal it is "
+                         "also the radio range");
+}
+
+DeliveryMetrics::DeliveryMetrics(Settings& settings, Interface& interface, double range,
+                                 double cutoff)
+    : range(range),
       binWidth(settings.Real("distance_bin_m", 20, {1, 1e4}, "m", "Bin of prr_by_distance")),
       bins(static_cast<int>(std::ceil(cutoff / binWidth))) {
     if (range > cutoff) {
@@ -90,6 +95,7 @@ DeliveryCounter::DeliveryCounter(const DeliveryMetrics& metrics, int vehicles, d
       m_lastHeard(vehicles) {}
 
 void DeliveryCounter::CountPacket(int sender, int64_t slot, const Reception& reception) {
+    __builtin_prefetch(m_contacts[sender].data());
     m_cells.resize(reception.outcome.size());
     FindCells(m_metrics, reception, m_cells.data());
     for (const int32_t cell : m_cells) {
@@ -98,7 +104,8 @@ void DeliveryCounter::CountPacket(int sender, int64_t slot, const Reception& rec
     CountNeighbours(sender, static_cast<uint32_t>(slot + 1), reception);
 }
 
-void DeliveryCounter::CountNeighbours(int sender, uint32_t now, const Reception& reception) {
+V2XGYM_VECTORISED void DeliveryCounter::CountNeighbours(int sender, uint32_t now,
+                                                        const Reception& reception) {
     std::vector<Contact>& contacts = m_contacts[sender];
     for (const Contact& contact : contacts) {
         m_lastHeard[contact.receiver] = contact.lastHeard;
@@ -109,21 +116,24 @@ void DeliveryCounter::CountNeighbours(int sender, uint32_t now, const Reception&
     uint32_t gaps = 0;
     uint64_t gapSlots = 0;
     const auto range = static_cast<float>(m_metrics.range);
-    for (size_t link = 0; link < reception.outcome.size(); ++link) {
-        if (reception.distance[link] > range || reception.outcome[link] == kNoLink) {
-            continue;
-        }
+    const float* distances = reception.distance.data();
+    const Outcome* outcomes = reception.outcome.data();
+    const auto isNeighbour = [=](int link) {
+        return (static_cast<int>(distances[link] <= range) &
+                static_cast<int>(outcomes[link] != kNoLink)) != 0;
+    };
+    ForEachWhere(static_cast<int>(reception.outcome.size()), isNeighbour, [&](int link) {
         // Arithmetic in place of branches, since delivery is a toss-up.
         const int32_t receiver = reception.receivers[link];
         const uint32_t last = m_lastHeard[receiver];
-        const auto delivered = static_cast<uint32_t>(reception.outcome[link] == kDelivered);
+        const auto delivered = static_cast<uint32_t>(outcomes[link] == kDelivered);
         const uint32_t gap = delivered * (now - last);
         const uint32_t counts = delivered & static_cast<uint32_t>(last != 0);
         reached += delivered;
         gaps += counts;
         gapSlots += uint64_t{counts} * gap;
         m_fresh[neighbours++] = {receiver, last + gap};
-    }
+    });
     for (const Contact& contact : contacts) {
         m_lastHeard[contact.receiver] = 0;
     }

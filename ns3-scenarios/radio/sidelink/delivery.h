@@ -12,8 +12,12 @@
 
 namespace v2xgym {
 
+/// The setting `range_m`.
+double ReadRange(Settings& settings);
+
 struct DeliveryMetrics {
-    DeliveryMetrics(Settings& settings, Interface& interface, double cutoff);
+    /// The curve over distance ends at `cutoff`.
+    DeliveryMetrics(Settings& settings, Interface& interface, double range, double cutoff);
 
     double range;  ///< a sender's neighbours are the vehicles within this many metres
     double binWidth;

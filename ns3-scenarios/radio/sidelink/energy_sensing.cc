@@ -21,7 +21,7 @@ EnergySensing::EnergySensing(const Pool& pool, int windowSlots, int vehicles, fl
 void EnergySensing::Record(int64_t slot, std::span<const Transmission> sent,
                            const SlotReport& report) {
     for (int subchannel = 0; subchannel < m_subchannels; ++subchannel) {
-        const std::span<float> byVehicle = m_powers.Write(slot, subchannel);
+        const SlotRing::Column byVehicle = m_powers.Write(slot, subchannel);
         for (size_t place = 0; const float power : report.Energy(subchannel)) {
             byVehicle[report.listeners[place++]] = power;
         }
@@ -32,9 +32,10 @@ void EnergySensing::Record(int64_t slot, std::span<const Transmission> sent,
 }
 
 float EnergySensing::Heard(int vehicle, Placement place, int width) const {
+    const float* powers = m_powers.Read(place.slot, vehicle);
     float power = 0;
     for (int part = 0; part < width; ++part) {
-        power += m_noiseMw + m_powers.Read(place.slot, place.subchannel + part, vehicle);
+        power += m_noiseMw + powers[place.subchannel + part];
     }
     return power;
 }

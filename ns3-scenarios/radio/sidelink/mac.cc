@@ -14,6 +14,17 @@ namespace {
 /// Vehicles move at the end of each period, and within a long one as often as TR 37.885 has it.
 constexpr int kMovesPerSecond = 10;
 
+V2XGYM_VECTORISED void KeepWithin(float reach, const Reception& reception, Outcome* kept) {
+    const auto count = static_cast<int>(reception.outcome.size());
+    const Outcome* outcomes = reception.outcome.data();
+    const float* distances = reception.distance.data();
+#pragma omp simd
+    for (int i = 0; i < count; ++i) {
+        const Outcome outcome = outcomes[i];
+        kept[i] = distances[i] <= reach ? outcome : kNoLink;
+    }
+}
+
 }  // namespace
 
 MacConfig::MacConfig(Settings& settings, Interface& interface, const Road& road)
@@ -24,9 +35,10 @@ MacConfig::MacConfig(Settings& settings, Interface& interface, const Road& road)
                                     "Blind retransmissions of each packet")),
       combining(ReadSoftCombining(settings, pool, attempts)),
       sps(settings, pool),
-      medium{interface.fidelity, ReadPropagation(settings, road, transceiver, pool), transceiver,
-             pool.band},
-      delivery(settings, interface, medium.propagation.cutoff),
+      range(ReadRange(settings)),
+      medium{interface.fidelity, ReadPropagation(settings, road, transceiver, pool, range),
+             transceiver, pool.band},
+      delivery(settings, interface, range, medium.propagation.CompleteReach()),
       packets(PacketLog::Declare(interface)) {
     medium.idealRange = delivery.range;
 }
@@ -224,6 +236,13 @@ void SidelinkMac::Account(int sender, int64_t slot, const Reception& reception) 
         for (const int32_t receiver : reached) {
             m_reachedEarlier[receiver] = 0;
         }
+        whole.outcome = m_packetOutcomes;
+    }
+    // Further away only the sender's own streets have links, and they alone would look too good.
+    if (const Propagation& propagation = m_config.medium.propagation;
+        propagation.nlosCutoff < propagation.cutoff) {
+        m_packetOutcomes.resize(whole.outcome.size());
+        KeepWithin(static_cast<float>(propagation.nlosCutoff), whole, m_packetOutcomes.data());
         whole.outcome = m_packetOutcomes;
     }
     m_delivery.CountPacket(sender, slot, whole);

@@ -27,6 +27,7 @@ struct MacConfig {
     int attempts;
     SoftCombining combining;
     SpsConfig sps;
+    double range;
     MediumConfig medium;
     DeliveryMetrics delivery;
     int packets;

@@ -83,9 +83,7 @@ std::span<const Candidate> Mode2::Candidates(int vehicle, int width, int64_t now
     if (m_periodic) {
         DropUnheard(m_reservations[vehicle].previous, m_needed);
     }
-    for (Candidate& candidate : m_candidates) {
-        candidate.powerMw = m_sensing.Rsrp(vehicle, candidate.place, width, m_periodic);
-    }
+    m_sensing.MeasureRsrp(vehicle, m_candidates, width, m_periodic);
     KeepQuiet(m_candidates, m_config.thresholdMw, m_needed);
     return m_candidates;
 }

@@ -1,10 +1,35 @@
 #include "radio/sidelink/sensing_window.h"
 
+#include <array>
 #include <utility>
 
-#include "radio/vector_math.h"
+#include "radio/for_each_where.h"
 
 namespace v2xgym {
+namespace {
+
+V2XGYM_VECTORISED void ListDecoders(const Reception& reception, std::vector<int32_t>& receivers,
+                                    std::vector<float>& powersMw) {
+    const auto links = static_cast<int>(reception.signalledMw.size());
+    const int32_t* ids = reception.receivers.data();
+    const float* signalledMw = reception.signalledMw.data();
+    int count = 0;
+    for (int link = 0; link < links; ++link) {
+        count += signalledMw[link] > 0 ? 1 : 0;
+    }
+    receivers.resize(count);
+    powersMw.resize(count);
+    int32_t* receiver = receivers.data();
+    float* powerMw = powersMw.data();
+    ForEachWhere(
+        links, [=](int link) { return signalledMw[link] > 0; },
+        [&](int link) {
+            *receiver++ = ids[link];
+            *powerMw++ = signalledMw[link];
+        });
+}
+
+}  // namespace
 
 SensingWindow::SensingWindow(const SpsConfig& config, const Pool& pool, int vehicles)
     : m_config(config),
@@ -24,8 +49,7 @@ void SensingWindow::Hear(const Grant& grant, int attempt, const Reception& recep
     }
     sci.grant = grant;
     sci.attempt = attempt;
-    sci.receivers.assign(reception.receivers.begin(), reception.receivers.end());
-    sci.powerMw.assign(reception.signalledMw.begin(), reception.signalledMw.end());
+    ListDecoders(reception, sci.receivers, sci.powerMw);
 }
 
 void SensingWindow::MoveTo(int64_t now) {
@@ -51,30 +75,45 @@ void SensingWindow::MoveTo(int64_t now) {
 void SensingWindow::File(const Sci& sci, SlotRing& ring, Placement place) const {
     const float perElement = 1 / static_cast<float>(12 * m_pool.band.prbs * sci.grant.width);
     for (int part = 0; part < sci.grant.width; ++part) {
-        const std::span<float> rsrp = ring.Write(place.slot, place.subchannel + part);
+        const SlotRing::Column rsrp = ring.Write(place.slot, place.subchannel + part);
         for (size_t link = 0; const int32_t receiver : sci.receivers) {
             rsrp[receiver] = Max(rsrp[receiver], perElement * sci.powerMw[link++]);
         }
     }
 }
 
-float SensingWindow::Rsrp(int vehicle, Placement place, int width, bool periodic) const {
-    const bool remembered = place.slot - m_pool.periodSlots >= m_now - m_config.sensingSlots;
-    // Only retransmissions are announced before their own slot, and so more than a period ahead.
-    const bool soon = place.slot < m_now + kMaxAttemptSpan;
-    float rsrp = 0;
-    for (int part = place.subchannel; part < place.subchannel + width; ++part) {
-        if (remembered) {
-            rsrp = Max(rsrp, m_nextPeriod.Read(place.slot, part, vehicle));
-        }
-        if (soon) {
-            rsrp = Max(rsrp, m_retransmissions.Read(place.slot, part, vehicle));
-        }
-        if (soon && periodic) {
-            rsrp = Max(rsrp, m_nextPeriod.Read(place.slot + m_pool.periodSlots, part, vehicle));
+void SensingWindow::MeasureRsrp(int vehicle, std::span<Candidate> candidates, int width,
+                                bool periodic) const {
+    // In a large world each slot is a cache miss, so all are requested before any is needed.
+    if (!candidates.empty()) {
+        const int64_t last = candidates.back().place.slot;
+        for (int64_t slot = candidates.front().place.slot; slot <= last; ++slot) {
+            __builtin_prefetch(m_nextPeriod.Read(slot, vehicle));
         }
     }
-    return rsrp;
+    static constexpr std::array<float, kMaxSubchannels> kNothing{};
+    int64_t slot = -1;
+    const float* reserved = kNothing.data();
+    const float* repeated = kNothing.data();
+    const float* later = kNothing.data();
+    for (auto& [place, powerMw] : candidates) {
+        if (place.slot != slot) {
+            slot = place.slot;
+            const bool remembered = slot - m_pool.periodSlots >= m_now - m_config.sensingSlots;
+            // Only retransmissions are announced before their own slot, and so more than a period
+            // ahead.
+            const bool soon = slot < m_now + kMaxAttemptSpan;
+            reserved = remembered ? m_nextPeriod.Read(slot, vehicle) : kNothing.data();
+            repeated = soon ? m_retransmissions.Read(slot, vehicle) : kNothing.data();
+            later = soon && periodic ? m_nextPeriod.Read(slot + m_pool.periodSlots, vehicle)
+                                     : kNothing.data();
+        }
+        float rsrp = 0;
+        for (int part = place.subchannel; part < place.subchannel + width; ++part) {
+            rsrp = Max(Max(rsrp, reserved[part]), Max(repeated[part], later[part]));
+        }
+        powerMw = rsrp;
+    }
 }
 
 }  // namespace v2xgym

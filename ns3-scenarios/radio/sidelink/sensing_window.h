@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <span>
 #include <vector>
 
 #include "radio/medium/medium.h"
@@ -30,15 +31,15 @@ class SensingWindow {
         return m_now - m_config.sensingSlots <= slot && slot < m_now - m_config.tProc0;
     }
 
-    /// The highest RSRP in mW among the reservations that overlap a candidate resource or, for
+    /// Gives each candidate the highest RSRP in mW among the reservations that overlap it or, for
     /// `periodic` traffic, its later occurrences.
-    [[nodiscard]] float Rsrp(int vehicle, Placement place, int width, bool periodic) const;
+    void MeasureRsrp(int vehicle, std::span<Candidate> candidates, int width, bool periodic) const;
 
   private:
     struct Sci {
         Grant grant;
         int attempt = 0;
-        std::vector<int32_t> receivers;
+        std::vector<int32_t> receivers;  ///< those who decoded it
         std::vector<float> powerMw;
     };
 

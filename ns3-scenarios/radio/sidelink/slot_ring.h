@@ -1,31 +1,50 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <span>
 #include <vector>
 
 namespace v2xgym {
 
 /// A power for each subchannel and vehicle, in each of a sliding range of slots. Whatever was not
-/// written is 0, and a slot that is never written costs nothing.
+/// written is 0, and a slot that is never written costs nothing. A vehicle's subchannels lie side
+/// by side, since a selection reads them all.
 class SlotRing {
   public:
-    SlotRing(int slots, int subchannels, int vehicles)
-        : m_rows(slots), m_subchannels(subchannels), m_vehicles(vehicles) {}
+    /// One subchannel of one slot, by vehicle.
+    struct Column {
+        float* first;
+        size_t stride;
 
-    /// By vehicle. It takes the place of the slot that lies one ring's length back.
-    std::span<float> Write(int64_t slot, int subchannel) {
+        float& operator[](size_t vehicle) const { return first[vehicle * stride]; }
+    };
+
+    SlotRing(int slots, int subchannels, int vehicles)
+        : m_rows(slots), m_subchannels(subchannels), m_vehicles(vehicles), m_zeros(subchannels) {}
+
+    /// It takes the place of the slot that lies one ring's length back.
+    Column Write(int64_t slot, int subchannel) {
         Row& row = m_rows[slot % std::ssize(m_rows)];
         if (row.slot != slot) {
             row.slot = slot;
             row.powers.assign(m_subchannels * m_vehicles, 0);
         }
-        return std::span(row.powers).subspan(subchannel * m_vehicles, m_vehicles);
+        return {&row.powers[subchannel], m_subchannels};
     }
 
-    [[nodiscard]] float Read(int64_t slot, int subchannel, int vehicle) const {
+    /// By subchannel.
+    [[nodiscard]] const float* Read(int64_t slot, int vehicle) const {
         const Row& row = m_rows[slot % std::ssize(m_rows)];
-        return row.slot == slot ? row.powers[(subchannel * m_vehicles) + vehicle] : 0;
+        return row.slot == slot ? &row.powers[vehicle * m_subchannels] : m_zeros.data();
+    }
+
+    /// Sets all of a vehicle's powers to 0.
+    void Forget(int vehicle) {
+        for (Row& row : m_rows) {
+            if (!row.powers.empty()) {
+                std::fill_n(&row.powers[vehicle * m_subchannels], m_subchannels, 0.0F);
+            }
+        }
     }
 
   private:
@@ -37,6 +56,7 @@ class SlotRing {
     std::vector<Row> m_rows;
     size_t m_subchannels;
     size_t m_vehicles;
+    std::vector<float> m_zeros;
 };
 
 }  // namespace v2xgym

@@ -1,0 +1,100 @@
+// What makes a large street grid cheap: the order by street, and the mean of far senders.
+
+#include "check.h"
+#include "mobility/road.h"
+#include "radio/medium/coarse_field.h"
+#include "radio/sidelink/slot_ring.h"
+
+using namespace v2xgym;
+
+namespace {
+
+std::unique_ptr<Mobility> City(int vehicles, double streetMetres, uint64_t seed) {
+    Settings settings({{"road", "urban"}, {"vehicles", vehicles}, {"road_length_m", streetMetres}},
+                      {});
+    auto mobility = Road(settings).Build(seed);
+    mobility->MoveTo(20);
+    return mobility;
+}
+
+}  // namespace
+
+TEST(TheOrderByStreetHoldsEveryoneInTheirReachExactlyOnce) {
+    Random random(5, "cases");
+    for (int trial = 0; trial < 60; ++trial) {
+        const auto city =
+            City(random.Between(1, 500), 600 * std::pow(100, random.Uniform()), trial);
+        const double reach = 20 * std::pow(200, random.Uniform());
+        const double nlosReach = reach * random.Uniform();
+        std::vector<Vehicle> vehicles(city->Vehicles().begin(), city->Vehicles().end());
+        for (Vehicle& vehicle : vehicles) {
+            vehicle.presence = random.Chance(0.1) ? Presence::kAway : Presence::kPresent;
+        }
+        Neighbourhood near(city->GetSurface(), reach, nlosReach);
+        near.Update(vehicles);
+        for (const Vehicle& centre : vehicles) {
+            std::vector<int> seen(vehicles.size());
+            for (const auto run : near.Around(centre, reach)) {
+                for (int place = run.first; place < run.first + run.count; ++place) {
+                    ++seen[near.ids[place]];
+                }
+            }
+            for (int id = 0; const Vehicle& other : vehicles) {
+                const bool open = ShareStreet(centre, other.eastWestStreet, other.northSouthStreet);
+                const bool inReach = city->GetSurface().Between(centre, other).Length() <=
+                                     (open ? reach : nlosReach);
+                CHECK(seen[id] <= other.Present() && seen[id] >= (other.Present() && inReach));
+                ++id;
+            }
+        }
+    }
+}
+
+TEST(ACoarseFieldHasTheRingsTotalAndNothingWithinIt) {
+    constexpr int kVehicles = 1500;
+    constexpr double kInner = 400;
+    constexpr double kOuter = 1500;
+    const auto gain = [](double metres) { return std::pow(kInner / metres, 3); };
+    const TransportFormat format{.width = 2};
+    for (const double streetMetres : {11'000, 44'000, 140'000}) {
+        const auto city = City(kVehicles, streetMetres, 1);
+        const auto vehicles = city->Vehicles();
+        Neighbourhood near(city->GetSurface(), kOuter);
+        near.Update(vehicles);
+        CoarseField field(city->GetSurface(), kInner, kOuter, gain);
+        double total = 0;
+        double trueTotal = 0;
+        for (int sender = 0; sender < kVehicles; sender += 3) {
+            std::vector<float> energy(3 * kVehicles);
+            field.Add(near, std::vector<Transmission>{{sender, 1, 2, &format}}, energy.data(),
+                      kVehicles);
+            for (int place = 0; place < kVehicles; ++place) {
+                const double metres = city->GetSurface()
+                                          .Between(vehicles[sender], vehicles[near.ids[place]])
+                                          .Length();
+                const float power = energy[kVehicles + place];
+                CHECK(energy[place] == 0 && energy[2 * kVehicles + place] == power);
+                CHECK(metres > kInner || power == 0);
+                if (metres > 2 * kInner && metres < kOuter) {
+                    // The gap between two cells can be two of their diagonals short.
+                    CHECK_NEAR(ToDb(power / gain(metres)), 0, 4.3);
+                }
+                total += power;
+                trueTotal += metres > kInner && metres <= kOuter ? gain(metres) : 0;
+            }
+        }
+        CHECK_NEAR(total / trueTotal, 1, 0.1);
+    }
+}
+
+TEST(ASlotRingForgetsOneVehicle) {
+    SlotRing ring(4, 2, 3);
+    for (int vehicle = 0; vehicle < 3; ++vehicle) {
+        ring.Write(5, 0)[vehicle] = ring.Write(5, 1)[vehicle] = 1;
+    }
+    ring.Forget(1);
+    for (int vehicle = 0; vehicle < 3; ++vehicle) {
+        CHECK_EQUAL(ring.Read(5, vehicle)[0] + ring.Read(5, vehicle)[1], vehicle == 1 ? 0 : 2);
+        CHECK_EQUAL(ring.Read(1, vehicle)[1], 0);
+    }
+}
