@@ -88,6 +88,7 @@ def test_in_band_emission_lets_a_near_sender_drown_a_far_one(phy, parked, closin
         {"preset": "highway", "vehicles": 50, "traffic": "aperiodic-1", "retransmissions": 1},
         {"preset": "urban", "vehicles": 60},
         {"preset": "urban", "vehicles": 200, "resources": 40},
+        {"preset": "urban", "vehicles": 300, "resources": 20, "road_length_m": 34_000},
         {"preset": "mode4-reference", "vehicles": 100, "road_length_m": 2000},
     ],
     ids=str,
