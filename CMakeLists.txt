@@ -26,8 +26,7 @@ include(cmake/ns3.cmake)
 if(NS3_ROOT)
   set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 else()
-  file(GLOB vendored "${NS3_PREFIX}/lib64/lib[glsx]*-[0-9a-f]*.so.*")  # GSL, lzma, SQLite, libxml2
-  install(PROGRAMS ${NS3_LIBRARIES} ${vendored} DESTINATION v2xgym/lib)
+  include(cmake/bundle.cmake)
 endif()
 include(cmake/plugins.cmake)
 
