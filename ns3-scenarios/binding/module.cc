@@ -16,6 +16,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
+#include <ns3/environment-variable.h>
 
 #include "core/batch.h"
 #include "core/errors.h"
@@ -78,7 +79,7 @@ nb::object Describe(const Blueprint& blueprint) {
     const auto setting = [](const Declaration& s) {
         return Dict("name"_a = s.name, "kind"_a = s.kind, "unit"_a = s.unit, "help"_a = s.help,
                     "value"_a = s.value, "low"_a = s.range.low, "high"_a = s.range.high,
-                    "choices"_a = s.choices);
+                    "choices"_a = s.choices, "in_force"_a = s.inForce);
     };
     const auto metric = [](const Metric& m) {
         constexpr std::array kBetter{"", "higher", "lower"};
@@ -98,8 +99,8 @@ nb::object Describe(const Blueprint& blueprint) {
     return Dict("agents"_a = i.agents, "agent_name"_a = i.agentName,
                 "observation_size"_a = i.observationSize, "observation_low"_a = i.observationLow,
                 "observation_high"_a = i.observationHigh, "actions"_a = i.actions,
-                "notes"_a = i.notes, "headline"_a = i.headline, "pcap"_a = i.pcap, "cost"_a = cost,
-                "scorer"_a = i.scorer, "physics"_a = i.physics,
+                "notes"_a = i.notes, "headline"_a = i.headline, "beside"_a = i.beside,
+                "pcap"_a = i.pcap, "cost"_a = cost, "scorer"_a = i.scorer, "physics"_a = i.physics,
                 "declarations"_a = List(blueprint.settings, setting),
                 "metrics"_a = List(i.metrics, metric),
                 "measurements"_a = List(i.measurements, measurement));
@@ -180,6 +181,9 @@ void RaiseAs(const char* name) {
 NB_MODULE(_native, module) {
     using namespace v2xgym;
     nb::set_leak_warnings(false);  // an environment left open at exit is no fault
+    // ns-3 reads this once, which is now, while bridge/local.py has taken it out of the
+    // environment.
+    ns3::EnvironmentVariable::GetDictionary("NS_ATTRIBUTE_DEFAULT");
     RaiseAs<SettingError>("SettingError");
     RaiseAs<ActionError>("ActionError");
     RaiseAs<StateError>("StateError");

@@ -1,9 +1,15 @@
 #include "core/clock.h"
 
+#include <algorithm>
+
 #include <ns3/default-simulator-impl.h>
+#include <ns3/global-value.h>
 #include <ns3/priority-queue-scheduler.h>
 #include <ns3/rng-seed-manager.h>
 #include <ns3/simulator.h>
+#include <ns3/uinteger.h>
+
+#include "core/random.h"
 
 namespace v2xgym {
 namespace {
@@ -67,9 +73,17 @@ ForwardingSimulator& Forwarder() {
 
 }  // namespace
 
-Clock::Clock(uint64_t seed) : m_events(NewEventQueue()) {
+Clock::Clock(uint64_t seed) : m_events(NewEventQueue()), m_seed(seed) {
+    StartStep(0);
+}
+
+void Clock::StartStep(int step) const {
     Select();
-    ns3::RngSeedManager::SetRun(seed);
+    // RngSeedManager::SetRun would search for this value by its name in every step.
+    static ns3::GlobalValue& run =
+        **std::find_if(ns3::GlobalValue::Begin(), ns3::GlobalValue::End(),
+                       [](const ns3::GlobalValue* value) { return value->GetName() == "RngRun"; });
+    run.SetValue(ns3::UintegerValue(step == 0 ? m_seed : Mix64(Mix64(m_seed) + step)));
     ns3::RngSeedManager::ResetNextStreamIndex();
 }
 

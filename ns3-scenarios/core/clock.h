@@ -11,7 +11,7 @@ namespace v2xgym {
 /// whichever clock was selected last, so that many worlds can share a process.
 class Clock {
   public:
-    /// Starts at time 0, selected, with ns-3's random streams set to run number `seed`.
+    /// Starts at time 0, at step 0, in which ns-3's run number is `seed`.
     explicit Clock(uint64_t seed);
     Clock(const Clock&) = delete;
     Clock& operator=(const Clock&) = delete;
@@ -20,9 +20,13 @@ class Clock {
     ~Clock();
 
     void Select() const;
+    /// Selects it, and gives any ns-3 random variable that is made from now on a stream that
+    /// follows from this world's seed and step alone. Step 0 is the reset.
+    void StartStep(int step) const;
 
   private:
     ns3::Ptr<ns3::SimulatorImpl> m_events;
+    uint64_t m_seed;
 };
 
 }  // namespace v2xgym

@@ -71,6 +71,7 @@ struct Interface {
     int longestWarmup = 200;   ///< the default warm-up is a sixth of the episode, up to this
     bool pcap = false;         ///< whether its devices are traced into V2XGYM_PCAP_DIR
     std::string headline = "reward_per_step";  ///< the metric that policies are judged by
+    std::vector<std::string> beside;           ///< its costs, which are shown wherever it is
     Cost cost;
     int physics = kPhysicsVersion;  ///< a scenario that uses none of the models may set its own
     /// If the rewards are computed in Python, the `module:class` that does; see bridge/local.py.
@@ -159,7 +160,8 @@ class Scenario {
     /// The warm-up is over and the tally is cleared: forgets any counts kept outside it.
     virtual void StartMeasuring() {}
 
-    /// The episode is over: adds the metrics that are not kept step by step.
+    /// The episode is over: adds the metrics that are not kept step by step. It may run the clock
+    /// on, to learn what becomes of unfinished work.
     virtual void Finish() {}
 };
 

@@ -68,7 +68,7 @@ std::optional<double> Settings::Optional(const std::string& name, Range range,
                                          const std::string& unit, const std::string& help) {
     const double value = Real(name, 0, range, unit, help);
     if (Find(name) == nullptr) {
-        Unset(name);
+        m_declarations.back().value.reset();
         return std::nullopt;
     }
     return value;
@@ -100,7 +100,13 @@ int Settings::ChoiceIndex(const std::string& name, int fallback,
 }
 
 void Settings::Unset(const std::string& name) {
-    std::ranges::find(m_declarations, name, &Declaration::name)->value.reset();
+    std::ranges::find(m_declarations, name, &Declaration::name)->inForce = false;
+}
+
+void Settings::Unset(std::initializer_list<const char*> names) {
+    for (Declaration& setting : m_declarations) {
+        setting.inForce &= std::ranges::count(names, setting.name) == 0;
+    }
 }
 
 void Settings::Derive(const std::string& name, double value) {

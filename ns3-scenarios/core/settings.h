@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <map>
 #include <optional>
 #include <span>
@@ -30,10 +31,11 @@ struct Declaration {
     std::string name;
     std::string kind;  ///< flag, integer, real, choice or table
     std::string help;
-    std::optional<Value> value;  ///< the one in force; none for a table, or if it has no effect
+    std::optional<Value> value;  ///< none for a table, and for a number that has no default
     std::string unit{};
     Range range{};
     std::vector<std::string> choices{};
+    bool inForce = true;  ///< if not, it has no effect under the other settings
 };
 
 /// What the user gave, over the chosen preset, over the defaults.
@@ -73,6 +75,8 @@ class Settings {
 
     /// Marks a declared setting as having no effect under the others.
     void Unset(const std::string& name);
+    /// The same for those of these that are declared.
+    void Unset(std::initializer_list<const char*> names);
 
     [[nodiscard]] const std::vector<Declaration>& Declarations() const { return m_declarations; }
 

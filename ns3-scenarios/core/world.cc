@@ -51,7 +51,7 @@ World::~World() {
 }
 
 void World::Step(std::span<const int64_t> actions) {
-    m_clock.Select();
+    m_clock.StartStep(m_steps + 1);
     std::ranges::for_each(m_tables, &Rows::Clear);
     if (m_steps == m_blueprint.warmupSteps) {
         m_tally.Clear();
@@ -72,8 +72,9 @@ void World::Step(std::span<const int64_t> actions) {
         m_ending = Ending::kTruncated;
     }
     if (m_ending != Ending::kRunning) {
+        m_endSeconds = ns3::Simulator::Now().GetSeconds();
         m_scenario->Finish();
-        m_tally.Add(m_blueprint.episodeSeconds, ns3::Simulator::Now().GetSeconds());
+        m_tally.Add(m_blueprint.episodeSeconds, m_endSeconds);
     }
 }
 
@@ -94,7 +95,8 @@ void World::Measure(int measurement, std::span<double> values) {
     } else if (measurement == m_blueprint.newVehicleMeasurement) {
         std::ranges::copy(m_newVehicles, values.begin());
     } else if (measurement == m_blueprint.timeMeasurement) {
-        values[0] = ns3::Simulator::Now().GetSeconds();
+        values[0] =
+            m_ending == Ending::kRunning ? ns3::Simulator::Now().GetSeconds() : m_endSeconds;
     } else {
         std::ranges::fill(values, 0.0);
         m_scenario->Measure(measurement, values);

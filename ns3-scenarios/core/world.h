@@ -43,6 +43,7 @@ class World {
     std::vector<int> m_occupants;  ///< empty unless `new_vehicle` is measured
     std::vector<double> m_newVehicles;
     double m_reward = 0;
+    double m_endSeconds = 0;  ///< Scenario::Finish may run the clock on beyond this
     int m_steps = 0;
     Ending m_ending = Ending::kRunning;
 };

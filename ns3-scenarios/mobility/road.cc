@@ -29,8 +29,7 @@ void UseOptionB(Settings& settings, const Road& road) {
             "vehicle_mix=option-b sets the speeds of a highway with 3 lanes each way. For another "
             "road, a trace or speeds of your own, use vehicle_mix=mixed.");
     }
-    settings.Unset("speed_min_mps");
-    settings.Unset("speed_max_mps");
+    settings.Unset({"speed_min_mps", "speed_max_mps"});
 }
 
 /// Any two of the count, the density and the length fix the third.
@@ -86,6 +85,9 @@ Road::Road(Settings& settings, const Trace::Presets& presets)
     if (mix == Mix::kOptionB) {
         UseOptionB(settings, *this);
     }
+    if (layout != Layout::kHighway) {
+        settings.Unset("lanes");
+    }
     if (trace.Empty()) {
         ResolveSize(settings, *this, density);
         return;
@@ -101,10 +103,8 @@ Road::Road(Settings& settings, const Trace::Presets& presets)
     }
     vehicles = settings.Given("vehicles") ? vehicles : trace.Vehicles();
     settings.Derive("vehicles", vehicles);
-    for (const char* unused :
-         {"road", "road_length_m", "density_per_km", "lanes", "speed_min_mps", "speed_max_mps"}) {
-        settings.Unset(unused);
-    }
+    settings.Unset(
+        {"road", "road_length_m", "density_per_km", "lanes", "speed_min_mps", "speed_max_mps"});
 }
 
 std::unique_ptr<Mobility> Road::Build(uint64_t seed, double seconds) const {
@@ -131,6 +131,18 @@ Offset Road::Extent() const {
     }
     const Surface surface = Build(0)->GetSurface();
     return {surface.width, surface.height};
+}
+
+void Road::IgnoreAntennaHeights(Settings& settings) const {
+    if (Wraps()) {  // a truck's length still takes room in its lane
+        return;
+    }
+    if (mix != Mix::kCars) {
+        throw SettingError(
+            "vehicle_mix has no effect here, since this scenario's antennas all have one height. "
+            "Leave it out.");
+    }
+    settings.Unset("vehicle_mix");
 }
 
 double Road::TruckShare() const {

@@ -35,6 +35,8 @@ struct Road {
     [[nodiscard]] bool IsUrban() const {
         return trace.Empty() ? layout == Layout::kUrban : trace.IsUrban();
     }
+    /// For a scenario whose vehicles all have one antenna height.
+    void IgnoreAntennaHeights(Settings& settings) const;
     [[nodiscard]] double TruckShare() const;
     [[nodiscard]] VehicleType DrawType(Random& random) const;
     [[nodiscard]] double DrawSpeed(Random& random) const {

@@ -69,6 +69,7 @@ RoadReport::RoadReport(const Config& config, const Episode& episode, const Mobil
 }
 
 void RoadReport::Finish() {
+    m_endSeconds = ns3::Simulator::Now().GetSeconds();
     if (m_config.start) {
         m_tally.Add(*m_config.start, m_mobility.StartTime());
     }
@@ -80,7 +81,8 @@ bool RoadReport::Measure(int measurement, std::span<double> values) const {
             value = m_mobility.IdOf(place++);
         }
     } else if (measurement == m_config.traceTime) {
-        values[0] = m_mobility.StartTime() + ns3::Simulator::Now().GetSeconds();
+        values[0] =
+            m_mobility.StartTime() + m_endSeconds.value_or(ns3::Simulator::Now().GetSeconds());
     } else if (measurement == m_config.setback) {
         values[0] = m_config.map.Setback();
     } else {

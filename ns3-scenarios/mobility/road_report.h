@@ -32,7 +32,7 @@ class RoadReport {
 
     /// Call it once in each step.
     void Count(int present) { m_tally.Add(m_config.present, present); }
-    /// Call it from Scenario::Finish.
+    /// Call it first in Scenario::Finish.
     void Finish();
 
     /// Writes the measurement if it is one of these, and says whether it was.
@@ -48,6 +48,7 @@ class RoadReport {
     const Mobility& m_mobility;
     Rows& m_links;
     bool m_wantsLinks;
+    std::optional<double> m_endSeconds;
 };
 
 }  // namespace v2xgym

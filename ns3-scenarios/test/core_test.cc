@@ -27,6 +27,19 @@ TEST(EachClockKeepsItsOwnTimeAndEvents) {
     CHECK_EQUAL(Simulator::Now().GetSeconds(), 9);
 }
 
+TEST(AVariableMadeInMidEpisodeFollowsItsOwnWorld) {
+    const auto draw = [](const Clock& clock, int step) {
+        clock.StartStep(step);
+        return ns3::CreateObject<ns3::UniformRandomVariable>()->GetValue();
+    };
+    const Clock first(1);
+    const double alone = draw(first, 3);
+    const Clock second(2);
+    CHECK(draw(second, 3) != alone);
+    CHECK_EQUAL(draw(first, 3), alone);
+    CHECK(draw(first, 4) != alone);
+}
+
 TEST(TheSeedReachesNs3sRandomVariables) {
     const auto draw = [](uint64_t seed) {
         const Clock clock(seed);

@@ -146,6 +146,10 @@ void AccessPlan::WriteRadii(std::span<double> radii) const {
     std::ranges::transform(sites, radii.begin(), &Site::radius);
 }
 
+void AccessPlan::UnsetLinks(Settings& settings) {
+    settings.Unset({"shadowing_db", "environment_height_m", "nr_mhz", "tdd_pattern", "lte_mhz"});
+}
+
 int AccessPlan::RoomAtFull() const {
     const auto cells =
         static_cast<int>(std::ranges::count(sites, Technology::kLte, &Site::technology));

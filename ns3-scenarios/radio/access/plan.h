@@ -61,6 +61,9 @@ struct AccessPlan {
     void WriteSites(const Surface& surface, std::span<double> xy) const;
     void WriteRadii(std::span<double> radii) const;
 
+    /// Marks the settings of the links as without effect, for a scenario that uses none.
+    static void UnsetLinks(Settings& settings);
+
     /// The most vehicles that `full` can hold.
     [[nodiscard]] int RoomAtFull() const;
     /// Throws if `full` cannot hold this many vehicles.

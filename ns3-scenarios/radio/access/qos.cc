@@ -2,14 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
+
+#include "radio/access/events.h"
 
 namespace v2xgym {
 namespace {
 
-/// The median is read from a histogram of the logarithm of the delay in ns, to about 1%.
-constexpr float kBinsPerOctave = 32;
 constexpr double kNoDelay = -1;
 
 double Mean(double sum, double count) {
@@ -23,11 +22,12 @@ std::array<double, 4> Qos::Means() const {
             Mean(lost, lost + delivered)};
 }
 
-QosMeter::Config::Config(Interface& interface, const std::string& what)
+QosMeter::Config::Config(Interface& interface, const std::string& what, const std::string& lost)
     : throughput(interface.AddMetric({"throughput_mbps", "Mbit/s",
                                       "A vehicle's throughput in " + what + "; none at phy=ideal",
                                       Better::kHigher})),
-      delay(interface.AddMetric({"delay_ms", "ms", "Mean delay of " + what, Better::kLower})),
+      delay(interface.AddMetric(
+          {"delay_ms", "ms", "Mean delay of " + what + "; " + lost, Better::kLower})),
       medianDelay(interface.AddMetric(
           {"median_delay_ms", "ms", "An episode's median delay of " + what, Better::kLower})),
       jitter(interface.AddMetric({"jitter_ms", "ms",
@@ -53,25 +53,39 @@ void QosMeter::AddDelivery(const Message& message, int64_t delayNs) {
     qos.bits += bits;
     qos.delayMs += delayMs;
     ++qos.delivered;
-    m_tally.Add(m_config.throughput, bits / 1e6, 0);
-    m_tally.Add(m_config.delay, delayMs);
-    m_tally.Add(m_config.loss, 0);
+    const double weight = Measures(message.sentNs) ? 1 : 0;
+    m_tally.Add(m_config.throughput, weight * bits / 1e6, 0);
+    m_tally.Add(m_config.loss, 0, weight);
+    AddWait(message.sentNs, delayNs);
 
     const double lastMs = std::exchange(m_lastDelayMs[message.vehicle][message.direction], delayMs);
     if (lastMs != kNoDelay) {
         qos.jitterMs += std::abs(delayMs - lastMs);
         ++qos.changes;
-        m_tally.Add(m_config.jitter, std::abs(delayMs - lastMs));
+        m_tally.Add(m_config.jitter, weight * std::abs(delayMs - lastMs), weight);
     }
-    const auto bin =
-        static_cast<size_t>(kBinsPerOctave * std::log2(static_cast<float>(delayNs + 1)));
-    m_histogram.resize(std::max(m_histogram.size(), bin + 1));
-    ++m_histogram[bin];
 }
 
-void QosMeter::AddLoss(int vehicle) {
-    ++m_vehicles[vehicle].lost;
-    m_tally.Add(m_config.loss, 1);
+void QosMeter::AddLoss(const Message& message) {
+    ++m_vehicles[message.vehicle].lost;
+    if (Measures(message.sentNs)) {
+        m_tally.Add(m_config.loss, 1);
+    }
+}
+
+void QosMeter::AddWait(int64_t sentNs, int64_t delayNs) {
+    if (Measures(sentNs)) {
+        m_delaysNs.Add(static_cast<double>(delayNs));
+    }
+}
+
+void QosMeter::StartMeasuring() {
+    m_fromNs = NowNs();
+    m_delaysNs = {};
+}
+
+void QosMeter::StopMeasuring() {
+    m_untilNs = NowNs();
 }
 
 void QosMeter::Forget(int vehicle) {
@@ -84,16 +98,9 @@ void QosMeter::Restart() {
 }
 
 void QosMeter::Finish() {
-    double below = static_cast<double>(std::reduce(m_histogram.begin(), m_histogram.end())) / 2;
-    for (int bin = 0; const int64_t entries : m_histogram) {
-        const auto count = static_cast<double>(entries);
-        if (count >= below && count > 0) {
-            m_tally.Add(m_config.medianDelay,
-                        std::exp2((bin + (below / count)) / kBinsPerOctave) / 1e6);
-            return;
-        }
-        below -= count;
-        ++bin;
+    m_tally.Add(m_config.delay, m_delaysNs.Sum() / 1e6, m_delaysNs.Weight());
+    if (const std::optional<double> medianNs = m_delaysNs.Quantile(0.5)) {
+        m_tally.Add(m_config.medianDelay, *medianNs / 1e6);
     }
 }
 

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <array>
+#include <limits>
 #include <span>
 #include <vector>
 
 #include "core/scenario.h"
 #include "radio/access/message.h"
+#include "radio/log_histogram.h"
 
 namespace v2xgym {
 
@@ -27,8 +29,8 @@ struct Qos {
 class QosMeter {
   public:
     struct Config {
-        /// `what` names the messages that are measured.
-        Config(Interface& interface, const std::string& what);
+        /// `what` names the messages that are measured, and `lost` says what delay a lost one has.
+        Config(Interface& interface, const std::string& what, const std::string& lost);
 
         MetricId throughput;
         MetricId delay;
@@ -41,7 +43,9 @@ class QosMeter {
 
     void AddTime(int vehicle, double seconds);
     void AddDelivery(const Message& message, int64_t delayNs);
-    void AddLoss(int vehicle);
+    void AddLoss(const Message& message);
+    /// The delay with which a lost message counts.
+    void AddWait(int64_t sentNs, int64_t delayNs);
 
     [[nodiscard]] std::span<const Qos> Vehicles() const { return m_vehicles; }
     /// Another vehicle has taken the place.
@@ -49,7 +53,12 @@ class QosMeter {
     /// Starts each vehicle's sums afresh.
     void Restart();
 
-    void StartMeasuring() { m_histogram.clear(); }
+    /// The metrics are of the messages that are sent between these two calls.
+    void StartMeasuring();
+    void StopMeasuring();
+    [[nodiscard]] bool Measures(int64_t sentNs) const {
+        return m_fromNs <= sentNs && sentNs < m_untilNs;
+    }
     void Finish();
 
   private:
@@ -57,7 +66,9 @@ class QosMeter {
     Tally& m_tally;
     std::vector<Qos> m_vehicles;
     std::vector<std::array<double, 2>> m_lastDelayMs;
-    std::vector<int64_t> m_histogram;
+    int64_t m_fromNs = 0;
+    int64_t m_untilNs = std::numeric_limits<int64_t>::max();
+    LogHistogram m_delaysNs;
 };
 
 /// Writes the means of each vehicle.

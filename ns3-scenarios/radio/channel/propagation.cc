@@ -34,7 +34,11 @@ Propagation::Propagation(Settings& settings, PathLoss usual)
       environmentHeight(ReadEnvironmentHeight(settings)),
       cutoff(settings.Real("cutoff_m", UsualCutoff(AntennaGainsDb()), {10, kMaxCutoff}, "m",
                            "No signal is decoded or sensed beyond this distance; by default it "
-                           "follows the link budget")) {}
+                           "follows the link budget")) {
+    if (model != PathLoss::kWinnerB1) {
+        settings.Unset("environment_height_m");
+    }
+}
 
 double ReadEnvironmentHeight(Settings& settings) {
     return settings.Real("environment_height_m", 1, {0, 1.4}, "m",

@@ -7,6 +7,12 @@
 
 namespace v2xgym {
 
+void UnsetChannel(Settings& settings) {
+    settings.Unset({"path_loss", "carrier_ghz", "shadowing", "fading", "nlosv_direct_ray",
+                    "antenna_gain_dbi", "rx_antennas", "environment_height_m", "sensitivity_dbm",
+                    "in_band_emission", "soft_combining", "buildings", "blocks"});
+}
+
 std::unique_ptr<Medium> Medium::Create(const MediumConfig& config, const Mobility& mobility,
                                        uint64_t seed) {
     switch (config.fidelity) {

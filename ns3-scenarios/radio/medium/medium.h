@@ -32,6 +32,9 @@ struct MediumConfig {
     }
 };
 
+/// Marks the settings of the channel and the decoder, which `ideal` has none of, as without effect.
+void UnsetChannel(Settings& settings);
+
 struct Transmission {
     int sender;
     int firstSubchannel;

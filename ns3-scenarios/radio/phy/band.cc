@@ -13,7 +13,7 @@ Transceiver::Transceiver(Settings& settings)
           FromDb(settings.Real("sensitivity_dbm", -150, {-150, 0}, "dBm",
                                "A weaker signal is not decoded, whatever its SINR")))),
       mcs(settings.Integer("mcs", 3, {0, kMaxMcs}, "",
-                           "NR MCS (table 1); raised for a packet that would not fit a slot")) {}
+                           "NR MCS (table 1); raised until a packet fits a slot")) {}
 
 float Band::NoiseMw(const Transceiver& transceiver) const {
     return static_cast<float>(FromDb(kThermalDbmPerHz + transceiver.noiseFigureDb) *

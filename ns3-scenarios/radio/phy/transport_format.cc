@@ -60,7 +60,7 @@ TransportFormat TransportFormat::Nr(const Band& band, int maxWidth, int mcs, int
             throw SettingError(
                 Text("A packet of ", bytes, " bytes does not fit a slot, which holds ",
                      (CapacityBits(band, width, kMaxMcs) / 8) - MacHeaderBytes(bytes),
-                     " at most. Use smaller packets or more bandwidth."));
+                     " at most. Use smaller packets."));
         }
     }
     const Mcs& coding = McsAt(mcs);

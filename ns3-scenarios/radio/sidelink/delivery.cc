@@ -40,6 +40,14 @@ V2XGYM_VECTORISED int CountBusy(std::span<const float> energy) {
     return busy;
 }
 
+std::vector<double> Centres(int bins, double width) {
+    std::vector<double> centres(bins);
+    for (int bin = 0; double& centre : centres) {
+        centre = (bin++ + 0.5) * width;
+    }
+    return centres;
+}
+
 }  // namespace
 
 double ReadRange(Settings& settings) {
@@ -52,26 +60,21 @@ DeliveryMetrics::DeliveryMetrics(Settings& settings, Interface& interface, doubl
                                  double cutoff)
     : range(range),
       binWidth(settings.Real("distance_bin_m", 20, {1, 1e4}, "m", "Bin of prr_by_distance")),
-      bins(static_cast<int>(std::ceil(cutoff / binWidth))) {
+      bins(static_cast<int>(std::ceil(cutoff / binWidth))),
+      prr(interface.AddMetric(
+          {"prr", "", "Packet reception ratio: receptions over neighbours", Better::kHigher})),
+      prrByDistance(interface.AddMetric({"prr_by_distance", "",
+                                         "Receptions over receivers, in bins of distance",
+                                         Better::kHigher, "distance_m", Centres(bins, binWidth)})),
+      freshness(interface),
+      busyRatio(interface.AddMetric(
+          {"cbr", "", "Channel busy ratio: the share of the pool heard above -94 dBm"})) {
     if (range > cutoff) {
         throw SettingError(Text("range_m (", range, ") is beyond cutoff_m (", cutoff,
                                 "), where nothing is decoded. Raise cutoff_m or lower range_m."));
     }
-    std::vector<double> centres(bins);
-    for (int bin = 0; double& centre : centres) {
-        centre = (bin++ + 0.5) * binWidth;
-    }
-    const MetricId prr = interface.AddMetric(
-        {"prr", "", "Packet reception ratio: receptions over neighbours", Better::kHigher});
     interface.headline = "prr";
-    prrByDistance = interface.AddMetric({"prr_by_distance", "",
-                                         "Receptions over receivers, in bins of distance",
-                                         Better::kHigher, "distance_m", centres});
-    interReception = interface.AddMetric(
-        {"pir_s", "s", "Mean time between two receptions of a sender by a neighbour",
-         Better::kLower});
-    busyRatio = interface.AddMetric(
-        {"cbr", "", "Channel busy ratio: the share of the pool heard above -94 dBm"});
+    interface.beside = {"aoi_s", "loss_collision", "cbr"};
     shareOf = {
         prr,
         interface.AddMetric(
@@ -83,38 +86,18 @@ DeliveryMetrics::DeliveryMetrics(Settings& settings, Interface& interface, doubl
         interface.AddMetric({"loss_collision", "", "Share lost to interference", Better::kLower})};
 }
 
-DeliveryCounter::DeliveryCounter(const DeliveryMetrics& metrics, int vehicles, double slotSeconds,
+DeliveryCounter::DeliveryCounter(const DeliveryMetrics& metrics, int vehicles, const Pool& pool,
                                  Tally& tally)
     : m_metrics(metrics),
-      m_slotSeconds(slotSeconds),
       m_tally(tally),
       m_histogram(kCellsPerBin * static_cast<size_t>(metrics.bins)),
       m_reach(vehicles),
       m_ratios(vehicles),
-      m_contacts(vehicles),
-      m_lastHeard(vehicles) {}
+      m_neighbours(vehicles),
+      m_freshness(metrics.freshness, vehicles, pool.periodSlots, pool.band.Seconds(1), tally) {}
 
-void DeliveryCounter::CountPacket(int sender, int64_t slot, const Reception& reception) {
-    __builtin_prefetch(m_contacts[sender].data());
-    m_cells.resize(reception.outcome.size());
-    FindCells(m_metrics, reception, m_cells.data());
-    for (const int32_t cell : m_cells) {
-        ++m_histogram[cell];
-    }
-    CountNeighbours(sender, static_cast<uint32_t>(slot + 1), reception);
-}
-
-V2XGYM_VECTORISED void DeliveryCounter::CountNeighbours(int sender, uint32_t now,
-                                                        const Reception& reception) {
-    std::vector<Contact>& contacts = m_contacts[sender];
-    for (const Contact& contact : contacts) {
-        m_lastHeard[contact.receiver] = contact.lastHeard;
-    }
-    m_fresh.resize(std::max(m_fresh.size(), reception.outcome.size()));
-    int neighbours = 0;
-    uint32_t reached = 0;
-    uint32_t gaps = 0;
-    uint64_t gapSlots = 0;
+V2XGYM_VECTORISED int DeliveryCounter::FindNeighbours(const Reception& reception,
+                                                      std::span<const uint8_t> earlier) {
     const auto range = static_cast<float>(m_metrics.range);
     const float* distances = reception.distance.data();
     const Outcome* outcomes = reception.outcome.data();
@@ -122,39 +105,29 @@ V2XGYM_VECTORISED void DeliveryCounter::CountNeighbours(int sender, uint32_t now
         return (static_cast<int>(distances[link] <= range) &
                 static_cast<int>(outcomes[link] != kNoLink)) != 0;
     };
+    Freshness::Neighbour* next = m_neighbours.data();
     ForEachWhere(static_cast<int>(reception.outcome.size()), isNeighbour, [&](int link) {
-        // Arithmetic in place of branches, since delivery is a toss-up.
         const int32_t receiver = reception.receivers[link];
-        const uint32_t last = m_lastHeard[receiver];
-        const auto delivered = static_cast<uint32_t>(outcomes[link] == kDelivered);
-        const uint32_t gap = delivered * (now - last);
-        const uint32_t counts = delivered & static_cast<uint32_t>(last != 0);
-        reached += delivered;
-        gaps += counts;
-        gapSlots += uint64_t{counts} * gap;
-        m_fresh[neighbours++] = {receiver, last + gap};
+        *next++ = {receiver, outcomes[link] == kDelivered, earlier[receiver]};
     });
-    for (const Contact& contact : contacts) {
-        m_lastHeard[contact.receiver] = 0;
-    }
-    contacts.assign(m_fresh.begin(), m_fresh.begin() + neighbours);
-
-    m_tally.Add(m_metrics.interReception, static_cast<double>(gapSlots) * m_slotSeconds, gaps);
-    Reach& reach = m_reach[sender];
-    reach = {reach.packets + 1, reach.neighbours + neighbours,
-             reach.reached + static_cast<int>(reached)};
+    return static_cast<int>(next - m_neighbours.data());
 }
 
-void DeliveryCounter::Forget(std::span<const int> vehicles) {
-    std::vector<uint8_t> isNew(m_contacts.size());
-    for (const int vehicle : vehicles) {
-        isNew[vehicle] = 1;
-        m_contacts[vehicle].clear();
+void DeliveryCounter::CountPacket(int sender, Freshness::Packet packet, const Reception& reception,
+                                  std::span<const uint8_t> earlier) {
+    m_freshness.Prefetch(sender);
+    m_cells.resize(reception.outcome.size());
+    FindCells(m_metrics, reception, m_cells.data());
+    for (const int32_t cell : m_cells) {
+        ++m_histogram[cell];
     }
-    for (std::vector<Contact>& contacts : m_contacts) {
-        std::erase_if(contacts,
-                      [&](const Contact& contact) { return isNew[contact.receiver] != 0; });
-    }
+    const auto neighbours = std::span(m_neighbours).first(FindNeighbours(reception, earlier));
+    Reach& reach = m_reach[sender];
+    ++reach.packets;
+    reach.neighbours += static_cast<int>(neighbours.size());
+    reach.reached +=
+        static_cast<int>(std::ranges::count(neighbours, true, &Freshness::Neighbour::delivered));
+    m_freshness.Count(sender, packet, neighbours);
 }
 
 void DeliveryCounter::CountEnergy(const SlotReport& report, std::span<const Transmission> sent,

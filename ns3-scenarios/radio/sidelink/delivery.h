@@ -9,6 +9,8 @@
 #include "core/scenario.h"
 #include "core/settings.h"
 #include "radio/medium/medium.h"
+#include "radio/sidelink/freshness.h"
+#include "radio/sidelink/pool.h"
 
 namespace v2xgym {
 
@@ -23,18 +25,21 @@ struct DeliveryMetrics {
     double binWidth;
     int bins;
 
+    MetricId prr;
     MetricId prrByDistance;
-    MetricId interReception;
+    FreshnessMetrics freshness;
     MetricId busyRatio;
     std::array<MetricId, kNoLink> shareOf;  ///< by outcome: `prr`, then the losses
 };
 
 class DeliveryCounter {
   public:
-    DeliveryCounter(const DeliveryMetrics& metrics, int vehicles, double slotSeconds, Tally& tally);
+    DeliveryCounter(const DeliveryMetrics& metrics, int vehicles, const Pool& pool, Tally& tally);
 
-    /// Counts a packet, by its fate at each receiver after its last attempt.
-    void CountPacket(int sender, int64_t slot, const Reception& reception);
+    /// Counts a packet, by its fate at each receiver after its last attempt. `earlier` has, by
+    /// receiver, the slots by which an earlier attempt reached it.
+    void CountPacket(int sender, Freshness::Packet packet, const Reception& reception,
+                     std::span<const uint8_t> earlier);
 
     /// Counts the subchannels that the listeners of a slot found busy.
     void CountEnergy(const SlotReport& report, std::span<const Transmission> sent, int subchannels);
@@ -46,24 +51,19 @@ class DeliveryCounter {
     /// nothing.
     [[nodiscard]] std::span<const double> Ratios() const { return m_ratios; }
 
-    /// No time between receptions starts before these vehicles came.
-    void Forget(std::span<const int> vehicles);
+    [[nodiscard]] Freshness& GetFreshness() { return m_freshness; }
 
   private:
-    struct Contact {
-        int32_t receiver;
-        uint32_t lastHeard;  ///< the slot after its last reception, modulo 2^32; 0 if none
-    };
     struct Reach {
         int packets = 0;
         int neighbours = 0;
         int reached = 0;
     };
 
-    void CountNeighbours(int sender, uint32_t now, const Reception& reception);
+    /// Fills m_neighbours, and returns how many there are.
+    int FindNeighbours(const Reception& reception, std::span<const uint8_t> earlier);
 
     const DeliveryMetrics& m_metrics;
-    double m_slotSeconds;
     Tally& m_tally;
     std::vector<int32_t> m_cells;      ///< of one packet: each link's place in m_histogram
     std::vector<int64_t> m_histogram;  ///< of this step: [bin][beyond, within range][outcome]
@@ -71,9 +71,8 @@ class DeliveryCounter {
     int64_t m_deaf = 0;
     std::vector<Reach> m_reach;
     std::vector<double> m_ratios;
-    std::vector<std::vector<Contact>> m_contacts;  ///< by sender: its neighbours at its last packet
-    std::vector<uint32_t> m_lastHeard;             ///< by receiver; 0 between packets
-    std::vector<Contact> m_fresh;
+    std::vector<Freshness::Neighbour> m_neighbours;  ///< of one packet
+    Freshness m_freshness;
 };
 
 }  // namespace v2xgym

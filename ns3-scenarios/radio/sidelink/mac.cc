@@ -49,7 +49,7 @@ SidelinkMac::SidelinkMac(const MacConfig& config, Mobility& mobility, const Epis
       m_mobility(mobility),
       m_listener(std::move(listener)),
       m_medium(Medium::Create(config.medium, mobility, episode.seed)),
-      m_delivery(config.delivery, mobility.Count(), config.pool.band.Seconds(1), episode.tally),
+      m_delivery(config.delivery, mobility.Count(), config.pool, episode.tally),
       m_log(episode, config.packets, mobility),
       m_softBuffers(config.combining, mobility.Count(), episode.seed),
       m_chosen(config.pool, config.attempts, config.traffic.Periodic(), mobility.Count(),
@@ -163,12 +163,14 @@ void SidelinkMac::Forget(std::span<const int> vehicles) {
     if (vehicles.empty()) {
         return;
     }
-    m_delivery.Forget(vehicles);
+    m_delivery.GetFreshness().Forget(vehicles);
     m_softBuffers.Forget(vehicles);
     for (Station& station : m_stations) {
-        std::erase_if(station.reached, [vehicles](int32_t receiver) {
-            return std::ranges::binary_search(vehicles, receiver);
-        });
+        for (std::vector<int32_t>& reached : station.reached) {
+            std::erase_if(reached, [vehicles](int32_t receiver) {
+                return std::ranges::binary_search(vehicles, receiver);
+            });
+        }
     }
     for (const int vehicle : vehicles) {
         m_stations[vehicle].format = nullptr;
@@ -201,7 +203,7 @@ void SidelinkMac::OnPacket(int vehicle) {
     Accept(vehicle, scheduler->Schedule(vehicle, pool.formats[packet.size].width, m_now));
     station.format = &pool.FormatOf(packet.size, station.grant.width);
     station.attempt = 0;
-    station.reached.clear();
+    station.generated = m_now;
     m_softBuffers.StartPacket(vehicle);
 }
 
@@ -242,7 +244,9 @@ void SidelinkMac::Conclude(int64_t slot) {
         if (++station.attempt == station.grant.count) {
             Account(sent.sender, slot, reception);
         } else {
-            reception.AppendDelivered(station.reached);
+            std::vector<int32_t>& reached = station.reached.at(station.attempt - 1);
+            reached.clear();
+            reception.AppendDelivered(reached);
             m_events.push({station.grant.places[station.attempt].slot, Event::Kind::kTransmission,
                            sent.sender});
         }
@@ -252,19 +256,20 @@ void SidelinkMac::Conclude(int64_t slot) {
 
 /// A packet is delivered if any attempt was; a loss has the cause of the last one.
 void SidelinkMac::Account(int sender, int64_t slot, const Reception& reception) {
-    const std::vector<int32_t>& reached = m_stations[sender].reached;
+    const Station& station = m_stations[sender];
+    const int repeats = station.grant.count - 1;
     Reception whole = reception;
-    if (!reached.empty()) {
-        for (const int32_t receiver : reached) {
-            m_reachedEarlier[receiver] = 1;
+    for (int attempt = repeats - 1; attempt >= 0; --attempt) {
+        for (const int32_t receiver : station.reached.at(attempt)) {
+            m_reachedEarlier[receiver] =
+                static_cast<uint8_t>(slot - station.grant.places[attempt].slot);
         }
+    }
+    if (repeats > 0) {
         m_packetOutcomes.assign(reception.outcome.begin(), reception.outcome.end());
         for (size_t link = 0; Outcome& outcome : m_packetOutcomes) {
             const bool earlier = m_reachedEarlier[reception.receivers[link++]] != 0;
             outcome = earlier && outcome != kNoLink ? kDelivered : outcome;
-        }
-        for (const int32_t receiver : reached) {
-            m_reachedEarlier[receiver] = 0;
         }
         whole.outcome = m_packetOutcomes;
     }
@@ -275,7 +280,14 @@ void SidelinkMac::Account(int sender, int64_t slot, const Reception& reception) 
         KeepWithin(static_cast<float>(propagation.nlosCutoff), whole, m_packetOutcomes.data());
         whole.outcome = m_packetOutcomes;
     }
-    m_delivery.CountPacket(sender, slot, whole);
+    m_delivery.CountPacket(
+        sender, {static_cast<uint32_t>(station.generated), static_cast<uint32_t>(slot + 1)}, whole,
+        m_reachedEarlier);
+    for (const std::vector<int32_t>& receivers : std::span(station.reached).first(repeats)) {
+        for (const int32_t receiver : receivers) {
+            m_reachedEarlier[receiver] = 0;
+        }
+    }
     m_log.Add(
         {sender, m_resources[sender], m_stations[sender].attempt, m_config.pool.band.Seconds(slot)},
         whole);

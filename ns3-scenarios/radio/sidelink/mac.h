@@ -1,6 +1,7 @@
 // The sidelink MAC of all vehicles. It is the same at every fidelity.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -46,6 +47,9 @@ class SidelinkMac {
     /// moves the vehicles, and stops ns-3's clock when the period ends.
     void StartPeriod(std::span<const int64_t> resources);
 
+    void StartMeasuring() { m_delivery.GetFreshness().StartMeasuring(); }
+    void Finish() { m_delivery.GetFreshness().Finish(); }
+
     [[nodiscard]] int64_t Now() const { return m_now; }
     [[nodiscard]] bool RunsSps(int vehicle) const { return m_stations[vehicle].runsSps; }
     /// The resource of each vehicle's latest packet; before the first, a random one.
@@ -61,7 +65,9 @@ class SidelinkMac {
         const TransportFormat* format = nullptr;  ///< of its packet; null until it has had one
         Grant grant{};
         int attempt = 0;
-        std::vector<int32_t> reached{};  ///< by the packet's earlier attempts
+        int64_t generated = 0;
+        /// The receivers of each of the packet's attempts but the last.
+        std::array<std::vector<int32_t>, kMaxAttempts - 1> reached{};
     };
 
     struct Event {
@@ -105,7 +111,7 @@ class SidelinkMac {
     int64_t m_periodEnd = 0;
     int64_t m_nextMove = 0;
     double m_listenerSlots = 0;  ///< pool slots of this period so far, times the vehicles in them
-    std::vector<uint8_t> m_reachedEarlier;  ///< by receiver; zero between packets
+    std::vector<uint8_t> m_reachedEarlier;  ///< by receiver, in slots; zero between packets
     std::vector<Outcome> m_packetOutcomes;
 };
 

@@ -78,6 +78,7 @@ Pool::Pool(Settings& settings, const Traffic& traffic, const Transceiver& transc
         settings.Unset("mcs");
     } else {
         formats = nrFormats(1);
+        settings.Derive("mcs", std::ranges::min(formats, {}, &TransportFormat::mcs).mcs);
     }
     narrowest = std::ranges::min_element(formats, {}, &TransportFormat::width)->width;
     widest = std::ranges::max_element(formats, {}, &TransportFormat::width)->width;

@@ -48,10 +48,7 @@ SpsConfig::SpsConfig(Settings& settings, const Pool& pool)
           "sps_release", true,
           "A reservation's last packet reserves nothing, as in TS 38.321; in 5G-LENA it does")) {
     if (kind == Kind::kRssi) {
-        for (const char* unused :
-             {"sps_t1_slots", "sps_t2_slots", "sps_reevaluation", "sps_release"}) {
-            settings.Unset(unused);
-        }
+        settings.Unset({"sps_t1_slots", "sps_t2_slots", "sps_reevaluation", "sps_release"});
         return;
     }
     settings.Derive("sps_t2_slots", t2);

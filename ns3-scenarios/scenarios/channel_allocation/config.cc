@@ -79,6 +79,15 @@ AllocationConfig::AllocationConfig(Settings& settings, Interface& interface)
     if (!cell.trace.Empty()) {
         cell.PlaceBaseStation(map);
     }
+    settings.Derive("mcs", format.mcs);
+    if (interface.fidelity == Fidelity::kIdeal) {
+        UnsetChannel(settings);
+        settings.Unset({"cutoff_m", "noise_figure_db", "mcs", "packet_bytes", "ideal_share"});
+    }
+    if (interface.fidelity == Fidelity::kIdeal && view != View::kOptions) {
+        settings.Unset({"tx_power_dbm", "v2i_power_dbm"});
+    }
+    interface.beside = {"collision_rate", "jain_index", "v2i_rate_mbps"};
     interface.agents = choices.agents;
     interface.agentName = "link";
     interface.observationSize =

@@ -18,9 +18,10 @@ struct FairnessMetrics {
         throughput =
             interface.AddMetric({"throughput_by_link", "packets/slot", "Each link's successes",
                                  Better::kHigher, "link", numbers});
-        jainIndex = interface.AddMetric(
-            {"jain_index", "", "Jain's fairness of the links' throughputs: 1 if they are equal",
-             Better::kHigher});
+        jainIndex = interface.AddMetric({"jain_index", "",
+                                         "Jain's fairness of the links' throughputs: 1 if they are "
+                                         "equal; none without a success",
+                                         Better::kHigher});
         longestGap = interface.AddMetric({"longest_gap_steps", "steps",
                                           "The most slots in a row that a link went without",
                                           Better::kLower});
@@ -64,9 +65,12 @@ class Fairness {
                 ++present;
             }
         }
-        // With no success at all, the links have fared alike.
-        tally.Add(metrics.jainIndex, squares > 0 ? sum * sum / (present * squares) : 1);
-        tally.Add(metrics.longestGap, m_longestGap);
+        if (squares > 0) {
+            tally.Add(metrics.jainIndex, sum * sum / (present * squares));
+        }
+        if (present > 0) {
+            tally.Add(metrics.longestGap, m_longestGap);
+        }
     }
 
   private:

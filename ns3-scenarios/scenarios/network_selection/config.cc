@@ -67,6 +67,17 @@ SelectionConfig::SelectionConfig(Settings& settings, Interface& interface)
         Judge::kLoss;
     interface.headline =
         byLoss && interface.fidelity != Fidelity::kIdeal ? "loss_rate" : "mean_utility";
+    interface.beside = {"handover_rate", "unserved_share"};
+    if (interface.fidelity != Fidelity::kIdeal) {
+        interface.beside.emplace_back(byLoss ? "delay_ms" : "loss_rate");
+    } else {
+        settings.Unset({"backhaul_ms", "queue_kb"});
+        if (view != SelectionView::kOptions && !users.networks.plan.buildings) {
+            settings.Unset({"tx_power_dbm", "traffic_scale"});
+            AccessPlan::UnsetLinks(settings);
+        }
+    }
+    users.road.IgnoreAntennaHeights(settings);
     interface.pcap = interface.fidelity == Fidelity::kFull;
     interface.scorer = "v2xgym.bridge.scored:ScoredBatch";
     interface.cost = settings.Given("episode_steps")

@@ -123,6 +123,7 @@ class NetworkSelection : public Scenario {
     }
 
     void Finish() override {
+        m_over = true;
         m_report.Finish();
         m_tally.Add(m_config.handovers, 0);
         if (Services* services = m_users.GetServices()) {
@@ -140,8 +141,10 @@ class NetworkSelection : public Scenario {
     }
 
     void Move() {
-        m_users.Move();
-        After(kMoveNs, [this] { Move(); });
+        if (!m_over) {
+            m_users.Move();
+            After(kMoveNs, [this] { Move(); });
+        }
     }
 
     void CountLoad() {
@@ -207,6 +210,7 @@ class NetworkSelection : public Scenario {
     Groups m_groups;
     int64_t m_second = 0;
     int m_turn = 0;
+    bool m_over = false;  ///< the vehicles stand while the last packets arrive
     std::array<double, size_t{kGroups} * kSituationSize> m_decided{};
     std::array<double, size_t{kGroups} * kNetworks> m_hindsight{};
 };

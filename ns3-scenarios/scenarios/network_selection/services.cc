@@ -1,5 +1,6 @@
 #include "scenarios/network_selection/services.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "radio/access/events.h"
@@ -10,6 +11,7 @@ namespace {
 
 /// A packet that has not arrived after this counts as lost.
 constexpr int64_t kLifetimeNs = 2 * kSecondNs;
+constexpr int64_t kDrainStepNs = 20'000'000;
 constexpr int64_t kPathUpdate = -1;
 constexpr int kPathUpdateBytes = 60;
 constexpr int64_t kPathUpdatePeriodNs = 20'000'000;
@@ -24,7 +26,7 @@ Services::Config::Config(Settings& settings, Interface& interface, bool withIds)
     : fidelity(interface.fidelity),
       load(settings.Real("traffic_scale", 1, {0.01, 100}, "",
                          "Multiplies every class's packet rate")),
-      qos(interface, "packets"),
+      qos(interface, "packets", "a lost one counts until a later one arrives, for up to 2 s"),
       interruption(interface.AddMetric({"interruption_ms", "ms",
                                         "From joining a network until the server sends through it",
                                         Better::kLower})),
@@ -63,6 +65,13 @@ void Services::StartMeasuring() {
 
 void Services::Finish() {
     CountTime();
+    m_meter.StopMeasuring();
+    while (
+        std::ranges::any_of(m_users, [this](const User& user) { return AwaitsMeasured(user); })) {
+        ns3::Simulator::Stop(ns3::NanoSeconds(kDrainStepNs));
+        ns3::Simulator::Run();
+        ExpireOld();
+    }
     m_meter.Finish();
     m_access->Finish();
 }
@@ -70,6 +79,9 @@ void Services::Finish() {
 void Services::Dismiss(int vehicle) {
     User& user = m_users[vehicle];
     user.underWay = {};
+    for (std::deque<int64_t>& lostAtNs : user.lostAtNs) {
+        EndWaits(lostAtNs, NowNs() + 1);
+    }
     ++user.visit;
     Switch(vehicle, kNoSite);
 }
@@ -165,21 +177,44 @@ void Services::Receive(const Message& message) {
         return;
     }
     std::deque<Message>& underWay = user.underWay[message.direction];
-    Expire(underWay, [&message](const Message& older) { return older.label < message.label; });
+    Expire(underWay, [&message](const Message& older) {
+        return older.label < message.label || NowNs() - older.sentNs > kLifetimeNs;
+    });
     if (!underWay.empty() && underWay.front().label == message.label) {
         underWay.pop_front();
+        EndWaits(user.lostAtNs[message.direction], message.sentNs + 1);
         m_meter.AddDelivery(message, NowNs() - message.sentNs);
         RecordPacket(m_packets, message, user.id, true);
     }
 }
 
-std::span<const Qos> Services::EndSecond() {
+void Services::EndWaits(std::deque<int64_t>& lostAtNs, int64_t beforeNs) {
+    for (; !lostAtNs.empty() && lostAtNs.front() < beforeNs; lostAtNs.pop_front()) {
+        m_meter.AddWait(lostAtNs.front(), std::min(kLifetimeNs, NowNs() - lostAtNs.front()));
+    }
+}
+
+void Services::ExpireOld() {
+    const int64_t oldestNs = NowNs() - kLifetimeNs;
     for (User& user : m_users) {
-        for (std::deque<Message>& underWay : user.underWay) {
-            Expire(underWay,
-                   [now = NowNs()](const Message& m) { return now - m.sentNs > kLifetimeNs; });
+        for (const Direction direction : {kUp, kDown}) {
+            Expire(user.underWay[direction],
+                   [oldestNs](const Message& m) { return m.sentNs < oldestNs; });
+            EndWaits(user.lostAtNs[direction], oldestNs);
         }
     }
+}
+
+bool Services::AwaitsMeasured(const User& user) const {
+    const auto measured = [this](int64_t sentNs) { return m_meter.Measures(sentNs); };
+    return std::ranges::any_of(std::array{kUp, kDown}, [&](Direction direction) {
+        return std::ranges::any_of(user.underWay[direction], measured, &Message::sentNs) ||
+               std::ranges::any_of(user.lostAtNs[direction], measured);
+    });
+}
+
+std::span<const Qos> Services::EndSecond() {
+    ExpireOld();
     std::ranges::copy(m_meter.Vehicles(), m_lastSecond.begin());
     m_meter.Restart();
     return m_lastSecond;
@@ -193,7 +228,8 @@ void Services::Expire(std::deque<Message>& underWay, Predicate lost) {
 }
 
 void Services::Lose(const Message& message) {
-    m_meter.AddLoss(message.vehicle);
+    m_meter.AddLoss(message);
+    m_users[message.vehicle].lostAtNs[message.direction].push_back(message.sentNs);
     RecordPacket(m_packets, message, m_users[message.vehicle].id, false);
 }
 

@@ -43,6 +43,7 @@ class Services {
     [[nodiscard]] std::span<const Qos> LastSecond() const { return m_lastSecond; }
 
     void StartMeasuring();
+    /// Lets the traffic go on, unmeasured, until each measured packet has arrived or is lost.
     void Finish();
 
   private:
@@ -56,6 +57,8 @@ class Services {
         int64_t sequence = 0;
         std::array<bool, 2> emitting{};
         std::array<std::deque<Message>, 2> underWay{};
+        /// When the lost packets were sent that no later one has made up for yet.
+        std::array<std::deque<int64_t>, 2> lostAtNs{};
     };
 
     /// Adds the time since the last call to each present vehicle's.
@@ -70,6 +73,11 @@ class Services {
     template <typename Predicate>
     void Expire(std::deque<Message>& underWay, Predicate lost);
     void Lose(const Message& message);
+    /// Gives up on whatever was sent longer ago than a packet's lifetime.
+    void ExpireOld();
+    /// Counts the wait of the lost packets that were sent before `beforeNs`, as of now.
+    void EndWaits(std::deque<int64_t>& lostAtNs, int64_t beforeNs);
+    [[nodiscard]] bool AwaitsMeasured(const User& user) const;
 
     const Config& m_config;
     const Mobility& m_mobility;

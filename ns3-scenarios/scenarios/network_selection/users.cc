@@ -109,6 +109,9 @@ void Users::Move() {
             attributes = TabledAttributes(GetNetworks().NetworkOf(site), m_random);
             if (m_services) {
                 AnnounceMeasured(site, m_links, measured, attributes);
+                // The utility's curves are for each class's usual rate, which the traffic's scale
+                // raises.
+                attributes[0] /= m_config.services.load;
             }
             ++site;
         }

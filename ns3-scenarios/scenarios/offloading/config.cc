@@ -55,9 +55,23 @@ Edge::Config::Config(Settings& settings, Interface& interface)
                                    "Size of a result; at phy=ideal it takes no time")),
       timeoutSeconds(settings.Real("timeout_s", 5, {0.1, 600}, "s",
                                    "An upload or result that takes longer is given up")),
-      qos(interface, "uploads"),
+      qos(interface, "uploads", "one that is lost counts as timeout_s"),
       packets(AddPacketTable(interface, "upload and result", !road.trace.Empty())) {
     RequireBearable(*this);
+    road.IgnoreAntennaHeights(settings);
+    if (roadside.plan.RadioAt(0).cellular) {
+        settings.Unset("environment_height_m");
+    } else {
+        settings.Unset({"nr_mhz", "tdd_pattern"});
+    }
+    if (fidelity == Fidelity::kIdeal) {
+        settings.Unset({"backhaul_ms", "result_bytes", "timeout_s"});
+    }
+    if (fidelity == Fidelity::kIdeal &&
+        !roadside.plan.buildings) {  // with them, links decide the coverage
+        settings.Unset("link");
+        AccessPlan::UnsetLinks(settings);
+    }
 }
 
 OffloadingConfig::OffloadingConfig(Settings& settings, Interface& interface)
@@ -95,6 +109,7 @@ OffloadingConfig::OffloadingConfig(Settings& settings, Interface& interface)
     interface.naturalSteps = interface.usualSteps = std::max(1, edge.workload.tasks);
     interface.longestWarmup = 0;
     interface.headline = "mean_completion_s";
+    interface.beside = {"offloaded_share", "rerun_share"};
     interface.pcap = edge.fidelity == Fidelity::kFull;
     // ns-3's Wi-Fi offers every frame to every radio.
     const bool cellular = edge.roadside.plan.RadioAt(0).cellular;

@@ -140,7 +140,8 @@ void Edge::Conclude(const Message& message, bool arrived) {
     }
     if (!arrived) {
         AddLink(task, 1);
-        m_meter.AddLoss(task.vehicle);
+        m_meter.AddLoss(message);
+        m_meter.AddWait(message.sentNs, std::max(delayNs, ToNs(m_config.timeoutSeconds)));
         m_servers[job.server].promised -= ServerSeconds(task);
         --m_servers[job.server].unfinished;
         Settle(index, false);
@@ -182,6 +183,11 @@ void Edge::AddLink(const Task& task, double loss) {
 
 void Edge::Finish() {
     m_report.Finish();
+    // An upload goes on after its task's deadline, and may outlast every task.
+    while (m_transfers && std::ranges::any_of(m_jobs, &Job::uploading)) {
+        ns3::Simulator::Stop(ns3::NanoSeconds(kMoveNs));
+        ns3::Simulator::Run();
+    }
     m_meter.Finish();
     if (m_transfers) {
         m_transfers->Finish();

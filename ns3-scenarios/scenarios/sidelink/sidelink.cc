@@ -61,9 +61,10 @@ class Sidelink : public Scenario {
             if (reward.kind == RewardConfig::Kind::kPaper) {
                 settling = interface.AddMetric(
                     {"settling_steps", "steps",
-                     "Steps before the first ten in a row without a negative reward; the "
-                     "episode's length if there are none"});
+                     "Steps before the first ten in a row without a negative reward, after the "
+                     "last vehicle has come; the episode's length if there are none"});
             }
+            MarkUnused(settings, interface.fidelity);
             position = interface.AddMeasurement(
                 {"position", "m", "Each vehicle's x and y for the coming step", {vehicles, 2}});
             velocity = interface.AddMeasurement(
@@ -91,6 +92,18 @@ class Sidelink : public Scenario {
                                                   "Roughly what each resource would have lost it "
                                                   "and others in the step; for training",
                                                   {vehicles, mac.pool.resources}});
+        }
+
+        void MarkUnused(Settings& settings, Fidelity fidelity) const {
+            if (fidelity == Fidelity::kIdeal && !ByResource()) {
+                UnsetChannel(settings);
+            }
+            if (ByResource()) {
+                settings.Unset({"bins", "view_radius_m"});
+            }
+            if (reward.kind != RewardConfig::Kind::kPaper) {
+                settings.Unset({"reuse_distance_m", "farthest_pair"});
+            }
         }
 
         [[nodiscard]] bool ByResource() const {
@@ -148,7 +161,10 @@ class Sidelink : public Scenario {
             std::ranges::copy(m_mac.Delivery().Ratios(), rewards.begin());
         } else {
             m_paperReward.Pay(m_vehicles, m_mac.Resources(), rewards);
-            if (!Settled() && std::ranges::min(rewards) < 0) {
+            // Vehicles that have not all come yet have nothing to settle.
+            const bool incomplete = std::ranges::none_of(m_vehicles, &Vehicle::Present) ||
+                                    !m_mobility->Arrivals().empty();
+            if (incomplete || (!Settled() && std::ranges::min(rewards) < 0)) {
                 m_calmSince = m_step + 1;
             }
         }
@@ -203,7 +219,10 @@ class Sidelink : public Scenario {
 
     [[nodiscard]] int OccupantOf(int agent) const override { return m_ids[agent]; }
 
+    void StartMeasuring() override { m_mac.StartMeasuring(); }
+
     void Finish() override {
+        m_mac.Finish();
         m_report.Finish();
         if (m_config.reward.kind == RewardConfig::Kind::kPaper) {
             m_tally.Add(m_config.settling, Settled() ? m_calmSince : m_step);

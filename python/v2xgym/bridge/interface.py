@@ -19,10 +19,12 @@ class Setting:
     unit: str
     help: str
     value: Value | None
-    """The value in force; None for a table."""
+    """None for a table, and for a number that has no default and was not given."""
     low: float
     high: float
     choices: list[str]
+    in_force: bool = True
+    """If not, it has no effect under the other settings."""
 
     @property
     def allowed(self) -> str:
@@ -108,6 +110,8 @@ class Interface:
     """Sentences on what was assumed for these settings."""
     headline: str
     """The metric that policies are judged by."""
+    beside: list[str]
+    """Its costs, which are shown wherever it is."""
     pcap: bool
     """Whether a simulator writes pcap files into the folder that V2XGYM_PCAP_DIR names."""
     cost: Cost
@@ -128,7 +132,7 @@ class Interface:
     @cached_property
     def settings(self) -> dict[str, Value]:
         """Every setting's value in force: given, from the preset, derived or by default."""
-        return {s.name: s.value for s in self.declarations if s.value is not None}
+        return {s.name: s.value for s in self.declarations if s.in_force and s.value is not None}
 
     @cached_property
     def columns(self) -> dict[str, slice]:

@@ -11,11 +11,15 @@ from v2xgym.errors import InputError, SettingError
 
 # ns-3's config-store library names GTK functions that it never calls for us, so bind them lazily.
 _flags = sys.getdlopenflags()
+# Through these, the environment could change a seeded episode without a record of it.
+_NS3_DEFAULTS = ("NS_GLOBAL_VALUE", "NS_ATTRIBUTE_DEFAULT")
+_hidden = {name: os.environ.pop(name) for name in _NS3_DEFAULTS if name in os.environ}
 sys.setdlopenflags(_flags & ~os.RTLD_NOW | os.RTLD_LAZY)
 try:
     from v2xgym import _native
 finally:
     sys.setdlopenflags(_flags)
+    os.environ.update(_hidden)
 
 
 def scenario_names() -> list[str]:

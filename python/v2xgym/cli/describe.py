@@ -90,7 +90,12 @@ def _describe_scenario(setup: Setup, json: bool) -> None:
     print_table(
         ["Setting", "Value", "Allowed", "Meaning"],
         [
-            [s.name, format_value(setup.settings.get(s.name, "")), s.allowed, s.help]
+            [
+                s.name,
+                format_value(setup.settings.get(s.name, "" if s.in_force else "no effect")),
+                s.allowed,
+                s.help,
+            ]
             for s in interface.declarations
         ],
     )
