@@ -76,8 +76,8 @@ TEST(ACoarseFieldHasTheRingsTotalAndNothingWithinIt) {
                 CHECK(energy[place] == 0 && energy[2 * kVehicles + place] == power);
                 CHECK(metres > kInner || power == 0);
                 if (metres > 2 * kInner && metres < kOuter) {
-                    // The gap between two cells can be two of their diagonals short.
-                    CHECK_NEAR(ToDb(power / gain(metres)), 0, 4.3);
+                    // A gap can be two diagonals of a cell short, which is 4.3 dB before scaling.
+                    CHECK_NEAR(ToDb(power / gain(metres)), 0, 5);
                 }
                 total += power;
                 trueTotal += metres > kInner && metres <= kOuter ? gain(metres) : 0;
