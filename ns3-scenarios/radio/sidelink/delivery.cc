@@ -94,16 +94,6 @@ DeliveryCounter::DeliveryCounter(const DeliveryMetrics& metrics, int vehicles, d
       m_contacts(vehicles),
       m_lastHeard(vehicles) {}
 
-void DeliveryCounter::CountPacket(int sender, int64_t slot, const Reception& reception) {
-    __builtin_prefetch(m_contacts[sender].data());
-    m_cells.resize(reception.outcome.size());
-    FindCells(m_metrics, reception, m_cells.data());
-    for (const int32_t cell : m_cells) {
-        ++m_histogram[cell];
-    }
-    CountNeighbours(sender, static_cast<uint32_t>(slot + 1), reception);
-}
-
 V2XGYM_VECTORISED void DeliveryCounter::CountNeighbours(int sender, uint32_t now,
                                                         const Reception& reception) {
     std::vector<Contact>& contacts = m_contacts[sender];
@@ -155,6 +145,16 @@ void DeliveryCounter::CountEnergy(const SlotReport& report, std::span<const Tran
             ++m_deaf;
         }
     }
+}
+
+void DeliveryCounter::CountPacket(int sender, int64_t slot, const Reception& reception) {
+    __builtin_prefetch(m_contacts[sender].data());
+    m_cells.resize(reception.outcome.size());
+    FindCells(m_metrics, reception, m_cells.data());
+    for (const int32_t cell : m_cells) {
+        ++m_histogram[cell];
+    }
+    CountNeighbours(sender, static_cast<uint32_t>(slot + 1), reception);
 }
 
 void DeliveryCounter::EndStep(double chances) {
