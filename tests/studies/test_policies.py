@@ -2,6 +2,10 @@ from pathlib import Path
 
 import pytest
 
+from v2xgym.studies.policies import find_source
+from v2xgym.studies.rollout import evaluate
+from v2xgym.studies.setup import Setup
+
 
 @pytest.mark.parametrize(
     ("name", "advice"),
@@ -20,3 +24,49 @@ def test_what_is_not_a_policy_gets_advice_that_fits_it(v2xgym, name, advice):
     for file in ("mine.py", "model.zip", "run/run.json", "run/policy.safetensors"):
         Path(file).touch()
     assert advice in v2xgym(f"validate {name}", 2)
+
+
+STATEFUL = """
+import itertools
+import numpy as np
+import helper
+
+calls, ticks = 0, itertools.count()
+
+def in_a_global(observations):
+    global calls
+    calls += 1
+    return np.array([calls // 4 % 2])
+
+def in_a_helper(observations):
+    helper.seen.append(0)
+    return np.array([len(helper.seen) // 4 % 2])
+
+def in_a_closure(steps):
+    return lambda observations: np.array([next(steps) // 4 % 2])
+
+class Counter:
+    calls = 0
+
+    def __call__(self, observations):
+        self.calls += 1
+        return np.array([self.calls // 4 % 2])
+
+closure, instance = in_a_closure(n for n in ticks), Counter()
+"""
+
+
+@pytest.mark.parametrize("name", ["in_a_global", "in_a_helper", "closure", "instance", "Counter"])
+def test_each_episode_of_a_policy_with_state_is_as_if_alone(workdir, name):
+    Path("mine.py").write_text(STATEFUL)
+    Path("helper.py").write_text("seen = []")
+    setup, policy = Setup("echo", {"episode_steps": 21}), find_source(f"mine:{name}", "echo").policy
+    together = evaluate(setup, policy, range(6), worlds=3).tallies.tolist()
+    again = find_source(f"mine:{name}", "echo").policy
+    assert together == [evaluate(setup, again, [seed]).tallies[0].tolist() for seed in range(6)]
+
+
+def test_a_module_that_can_be_imported_only_once_still_runs(v2xgym):
+    Path("mine.py").write_text("open('lock', 'x').close()\nact = lambda observations: [0]")
+    with pytest.warns(UserWarning, match="cannot be imported twice"):
+        v2xgym("run echo --policy mine:act --episodes 2")

@@ -3,6 +3,7 @@
 import contextlib
 import pkgutil
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,17 +12,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from v2xgym.agents.answers import to_actions
+from v2xgym.agents.own_modules import import_anew, own_modules
 from v2xgym.agents.policy import Actions, Actor, Observations, Policy
 from v2xgym.bridge.interface import Interface
 from v2xgym.errors import ActionError, InputError
 from v2xgym.users_code import users_code
 
+_COPIES_AT_ONCE = 32  # each may hold a model
+
 
 def import_policy(name: str) -> Policy:
     """The callable maps one world's observations [agents, size] to its actions [agents].
 
-    It may return a value for each action instead, as [agents, actions]. A class is instantiated
-    for each episode, so it can keep state. A `Policy` is used as it is.
+    It may return a value for each action instead, as [agents, actions]. No episode sees the state
+    of another: a class is instantiated for each, and any other callable is imported anew for each.
+    A `Policy` is used as it is.
     """
     module, _, attribute = name.rpartition(":")
     if module.endswith(".py"):
@@ -31,6 +36,7 @@ def import_policy(name: str) -> Policy:
         )
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
+    earlier = set(sys.modules)
     with (
         users_code(f"Could not import {name} from the working folder or installed packages"),
         contextlib.redirect_stdout(sys.stderr),  # stdout is for results
@@ -44,15 +50,38 @@ def import_policy(name: str) -> Policy:
             "that takes the observations and returns the actions."
         )
 
+    modules = own_modules(name)
+    unused = [target] if earlier.isdisjoint(modules) and not isinstance(target, type) else []
+
+    def another() -> Any:
+        if isinstance(target, type):
+            with users_code(f"{name} could not be built without arguments"):
+                return target()
+        try:
+            return import_anew(name, modules)
+        except (Exception, SystemExit) as error:  # it may claim something, such as a port
+            warnings.warn(
+                f"{name} cannot be imported twice ({error}), so its episodes share any state that "
+                "it keeps. Write it as a class to keep them apart.",
+                stacklevel=1,
+            )
+            return target
+
+    def take(count: int) -> list[Any]:
+        return [unused.pop() if unused else another() for _ in range(count)]
+
     def start(interface: Interface, seeds: Sequence[int]) -> Actor:
-        with users_code(f"{name} could not be built without arguments"):
-            deciders = [_on_arrays(target() if isinstance(target, type) else target) for _ in seeds]
+        # Many a start only checks the policy, so the copies stay on offer until the first action.
+        unused.extend(take(len(seeds)))
+        deciders: list[Callable[[Observations], object]] = []
         failure = (
             f"{name} failed on the scenario's observations, which are float32 of shape "
             f"{(interface.agents, interface.observation_size)}"
         )
 
         def act(observations: Observations, info: object) -> Actions:
+            if not deciders:
+                deciders.extend(map(_on_arrays, take(len(seeds))))
             with users_code(failure):
                 answers = [_array(d(o)) for d, o in zip(deciders, observations, strict=True)]
             if len({(answer.shape, answer.dtype) for answer in answers}) > 1:
@@ -61,7 +90,7 @@ def import_policy(name: str) -> Policy:
 
         return act
 
-    return Policy(start)
+    return Policy(start, most_worlds=None if isinstance(target, type) else _COPIES_AT_ONCE)
 
 
 def _on_arrays(decide: Any) -> Callable[[Observations], object]:

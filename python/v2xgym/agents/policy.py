@@ -30,6 +30,8 @@ class Policy:
     """If not, it gets empty observations and the simulator is spared their cost."""
     baseline: bool = False
     """Whether `validate` compares with it by default."""
+    most_worlds: int | None = None
+    """How many episodes it should play side by side at most, if each costs it much memory."""
 
 
 def always(action: int) -> Callable[[Interface, Sequence[int]], Actor]:

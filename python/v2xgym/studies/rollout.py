@@ -45,7 +45,7 @@ def evaluate(
     setup = prepare(setup, policy)
     if worlds is None:
         fitting = 1 if setup.phy == "full" else _AGENTS_AT_ONCE // setup.interface.agents
-        worlds = max(cores(), fitting)
+        worlds = max(cores(), min(fitting, policy.most_worlds or fitting))
     batches = math.ceil(len(seeds) / worlds)
     worlds = math.ceil(len(seeds) / batches)
     padded = [*seeds, *seeds][: batches * worlds]
