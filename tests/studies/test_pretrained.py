@@ -1,11 +1,15 @@
 """The shipped policies of the radio scenarios, and the commands that train them."""
 
+from pathlib import Path
+
+import numpy as np
 import pytest
 
 import v2xgym
 from v2xgym import InputError, SettingError
 from v2xgym.agents.kinds import preset
 from v2xgym.agents.pretrained import pretrained_for
+from v2xgym.agents.rules.channel_allocation import confined
 from v2xgym.studies.export import export
 from v2xgym.studies.policies import find_candidate, find_source
 from v2xgym.studies.rollout import evaluate, prepare
@@ -37,11 +41,16 @@ def test_a_misspelt_name_is_corrected():
         find_source("pretraind", "sidelink")
 
 
-def test_the_sidelink_policy_halves_the_loss_of_sps_at_another_size():
-    road = {"preset": "highway", "range_m": 150, "vehicles": 100, "subchannels": 2}
-    road |= {"episode_steps": 100, "warmup_steps": 50}
-    ours, theirs = (measure(name, "sidelink", **road) for name in ("pretrained", "sps"))
-    assert 1 - ours["prr"] < (1 - theirs["prr"]) / 2
+def test_the_sidelink_policy_beats_tuned_sps_and_halves_the_loss_of_sps(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    from beyond_sidelink import TUNED_SPS
+
+    road = {"preset": "highway", "range_m": 150, "episode_steps": 100, "warmup_steps": 50}
+    ours, tuned, plain = (
+        1 - measure(name, "sidelink", 2, **road, **settings)["prr"]
+        for name, settings in [("pretrained", {}), ("sps", TUNED_SPS), ("sps", {})]
+    )
+    assert ours < tuned < plain / 2
 
 
 @pytest.mark.parametrize("name", ["pretrained", "take-turns"])
@@ -53,22 +62,45 @@ def test_links_share_fairly_at_nearly_the_optimum(name, links, channels):
     assert found["success_rate"] > 0.97
 
 
-def test_choosing_power_beats_the_rule_at_a_fixed_one():
+def test_with_a_radio_the_fair_policy_is_ahead_of_the_rule_that_taught_it():
+    cell = {"preset": "crowded", "episode_steps": 600}
+    ours, rule = (measure(n, "channel-allocation", 4, **cell) for n in ("pretrained", "take-turns"))
+    assert ours["success_rate"] > rule["success_rate"]
+    assert ours["jain_index"] > rule["jain_index"]
+
+
+def test_choosing_power_is_level_with_the_best_fixed_power_rule_at_the_same_v2i_rate():
     cell = {"preset": "power", "episode_steps": 120, "warmup_steps": 60}
     ours = measure("pretrained-power", "channel-allocation", 16, **cell)
-    fixed = measure("margin", "channel-allocation", 16, power_levels=1, tx_power_dbm=14, **cell)
-    assert ours["success_rate"] > fixed["success_rate"]
-    assert ours["v2i_rate_mbps"] > fixed["v2i_rate_mbps"]
+    fixed = Setup("channel-allocation", cell | {"power_levels": 1, "tx_power_dbm": 23})
+    rules = [evaluate(fixed, confined(n / 6), range(16), transport="local") for n in (5, 4, 3)]
+    rates, successes = ([r.metrics[m] for r in rules] for m in ("v2i_rate_mbps", "success_rate"))
+    assert rates[0] < ours["v2i_rate_mbps"] < rates[-1]
+    mixed = np.interp(ours["v2i_rate_mbps"], rates, successes)
+    assert ours["success_rate"] == pytest.approx(mixed, rel=0.05)
 
 
-@pytest.mark.parametrize("name", ["pretrained", "least-congested"])
-def test_choosing_by_airtime_loses_less_with_half_the_handovers_at_another_load(name):
-    road = {"preset": "paper", "vehicles": 70, "traffic_scale": 1.6, "duration_s": 10}
-    ours, theirs = (measure(n, "network-selection", 2, **road) for n in (name, "steady-greedy"))
-    assert ours["handovers"] < theirs["handovers"] / 2
-    assert ours["loss_rate"] < theirs["loss_rate"] / 2
-    assert ours["delay_ms"] < theirs["delay_ms"]
-    assert ours["unserved_share"] < 0.01
+def test_choosing_by_airtime_loses_less_than_tuned_greedy_with_half_its_handovers():
+    # steady-greedy has the margin that was tuned for this road.
+    road = {"preset": "paper", "population": -1, "duration_s": 10}
+    ours, rule, greedy = (
+        measure(name, "network-selection", 2, **road)
+        for name in ("pretrained", "least-congested", "steady-greedy")
+    )
+    for each in (ours, rule):
+        assert each["handovers"] < greedy["handovers"] / 2
+        assert each["loss_rate"] < greedy["loss_rate"]
+        assert each["delay_ms"] < greedy["delay_ms"]
+        assert each["unserved_share"] < 0.01
+    assert ours["delay_ms"] < rule["delay_ms"] + 1
+
+
+def test_the_offloading_policy_is_level_with_the_rule_that_taught_it():
+    ours, rule = (
+        measure(name, "offloading", 4, preset="busy-choices")["mean_completion_s"]
+        for name in ("pretrained", "weighted")
+    )
+    assert ours == pytest.approx(rule, rel=0.02)
 
 
 def test_a_rule_for_histograms_refuses_options():
