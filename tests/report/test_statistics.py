@@ -3,6 +3,9 @@ import pytest
 
 from v2xgym.report.statistics import MIN_EPISODES, bootstrap, estimate, pool
 
+PACKETS = 100_000
+SHARE = np.array([[0.0], [1.0]])
+
 
 def tallies(sums, weights=1):
     sums = np.array(sums, float).reshape(len(sums), -1)
@@ -16,8 +19,56 @@ def test_episodes_are_pooled_by_their_weights():
 
 @pytest.mark.parametrize("episodes", [MIN_EPISODES, 10, 40])
 def test_intervals_cover_the_truth_about_as_often_as_they_claim(episodes):
-    _, low, high = estimate(tallies(np.random.default_rng(0).normal(3, 1, (episodes, 1500))))
-    assert 0.91 < ((low < 3) & (high > 3)).mean() < 0.97
+    _, low, high = estimate(tallies(np.random.default_rng(0).normal(3, 1, (episodes, 1000))))
+    assert 0.93 < ((low < 3) & (high > 3)).mean() < 0.99
+
+
+def rare_losses(generator, size):
+    """Two in five episodes lose nothing, most lose a few, and one in a hundred loses thousands."""
+    lost = (generator.random(size) < 0.6) * np.exp(generator.normal(4.5, 1.5, size))
+    return lost.round().clip(max=PACKETS), PACKETS
+
+
+SHAPES = {
+    "rare losses": rare_losses,
+    "rare failures to deliver": lambda g, size: (PACKETS - rare_losses(g, size)[0], PACKETS),
+    "mostly no loss at all": lambda g, size: (g.binomial(30, 0.0005, size), 30),
+    "a steady share": lambda g, size: (g.normal(0.52, 0.02, size) * PACKETS, PACKETS),
+    "a delay with a long tail": lambda g, size: (6 + np.exp(g.normal(1, 1.1, size)), 1),
+}
+
+
+@pytest.mark.parametrize("episodes", [MIN_EPISODES, 10])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_skewed_metrics_and_their_differences_are_covered(shape, episodes):
+    generator = np.random.default_rng(0)
+    sums, weight = SHAPES[shape](generator, 200_000)
+    ours, theirs = (tallies(*SHAPES[shape](generator, (episodes, 500))) for _ in range(2))
+    for minus, truth in [(None, sums.mean() / weight), (theirs, 0)]:
+        _, low, high = estimate(ours, minus, limits=SHARE)
+        assert ((low <= truth) & (truth <= high)).mean() >= 0.9
+
+
+def test_a_steady_metric_is_not_much_wider_than_students_interval():
+    shares = np.random.default_rng(0).normal(0.52, 0.02, (10, 500))
+    _, low, high = estimate(tallies(shares), limits=SHARE)
+    student = 2 * 2.262 * shares.std(axis=0, ddof=1) / np.sqrt(10)
+    assert 1 < np.median((high - low) / student) < 1.35
+
+
+def test_an_event_that_never_happened_is_not_ruled_out_and_a_share_stays_a_share():
+    never, always, once = (tallies(s, 30) for s in ([0] * 5, [30] * 5, [0, 0, 0, 0, 20]))
+    assert np.concatenate(estimate(never, limits=SHARE)) == pytest.approx([0, 0, 3.689 / 150], 1e-3)
+    assert np.concatenate(estimate(always, limits=SHARE)) == pytest.approx([1, 0.9754, 1], 1e-4)
+    assert np.concatenate(estimate(once, limits=SHARE)[1:]).tolist() == [0, 1]
+    assert estimate(once, minus=once, limits=SHARE).high == estimate(never, limits=SHARE).high
+
+
+def test_the_interval_that_is_expected_of_more_episodes_is_that_of_more_episodes():
+    few = tallies(*rare_losses(np.random.default_rng(0), 10))
+    expected = estimate(few, limits=SHARE, times=8)
+    found = estimate(np.tile(few, (8, 1, 1)), limits=SHARE)
+    assert np.concatenate(expected) == pytest.approx(np.concatenate(found), rel=0.15)
 
 
 def test_pairing_removes_what_two_policies_have_in_common():

@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import v2xgym
 from v2xgym.agents.rules import rules_for
 from v2xgym.errors import SettingError
 from v2xgym.studies.evaluation import Scalar, standing
 from v2xgym.studies.policies import overridden
-from v2xgym.studies.rollout import watch
+from v2xgym.studies.rollout import evaluate, watch
 from v2xgym.studies.setup import Setup
 from v2xgym.studies.validation import Plan
 from v2xgym.studies.validation.requirements import Requirement
@@ -35,7 +36,7 @@ def test_the_causes_of_a_gap_add_up_and_a_reaction_is_found():
 def test_a_policy_that_ignores_what_it_sees_has_no_reaction():
     blind = dataclasses.replace(rules_for("sidelink")["random"], observes=True)
     gap = gap_of("sidelink", blind, tx_power_dbm=-30)
-    assert gap.causes["reaction"] == (0, 0, 0)
+    assert gap.causes["reaction"].value == 0
     assert gap.causes["model"] == pytest.approx(gap.changes["prr"])
     losses = [change.value for name, change in gap.changes.items() if name.startswith("loss_")]
     assert sum(losses) == pytest.approx(-gap.changes["prr"].value)
@@ -126,3 +127,37 @@ def test_where_lower_is_better_the_worst_episode_is_the_highest():
     worst = [episode.values["candidate"] for episode in worst_episodes(condition, "greedy")]
     assert worst == sorted(condition.final.by_episode("mean_completion_s"), reverse=True)[:3]
     assert "beats local: -" in condition.summary()
+
+
+@pytest.mark.parametrize("bound", ["prr.low>={}", "prr.low>random"])
+def test_thin_evidence_meets_no_requirement_and_the_episodes_that_it_asks_for_do(bound):
+    setup = Setup("sidelink", {"episode_steps": 100, "warmup_steps": 0})
+    sps = rules_for("sidelink")["sps"]
+    tests = [bound.format(evaluate(setup, sps, range(5)).metrics["prr"] - 0.02), "prr.low>=0.99"]
+    plan = Plan(setup, sps, ["fast"], ["random"], requirements=tests)
+    thin = plan.run(range(5))
+    (needed, hopeless) = (check.episodes_needed for check in thin.checks)
+    assert not thin.checks[0].met
+    assert hopeless is None
+    assert f"At least {needed - 5} more episodes" in thin.summary()
+    for share, met in [(0.7, False), (1.3, True)]:  # of episodes like the first five
+        assert plan.run([*range(5)] * round(share * needed / 5)).checks[0].met == met
+
+
+@pytest.mark.parametrize("scenario", v2xgym.scenarios())
+def test_costs_stand_beside_the_main_metric_and_an_undefined_figure_wins_nothing(scenario):
+    setup = Setup(scenario, {"phy": "ideal", "episode_steps": 12, "warmup_steps": 0})
+    headline, beside = setup.interface.headline, setup.interface.beside
+    rival = next(iter(rules_for(scenario)))
+    found = Plan(setup, rules_for(scenario)["random"], ["ideal"], [rival]).run(range(5))
+    shown = [row[1].split()[0] for row in found.overview().rows]
+    assert shown == [headline, *beside]
+    assert all(name in found.summary() for name in shown)
+
+    (condition,) = found.conditions
+    silent = dataclasses.replace(condition.final, tallies=0 * condition.final.tallies)
+    evaluations = {"ideal": {**condition.evaluations["ideal"], "candidate": silent}}
+    condition = dataclasses.replace(condition, evaluations=evaluations)
+    assert f"cannot be compared with {rival}" in condition.summary()
+    for test in (">=-1e9", "<=1e9", ".high<=1e9", f">={rival}", f"<={rival}", f".low>={rival}"):
+        assert Requirement.parse(headline + test).judge(condition)[3:] == (None, False, None)

@@ -9,9 +9,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from v2xgym.bridge.interface import Metric
+from v2xgym.bridge.interface import Interface, Metric
 from v2xgym.report.statistics import Estimate, estimate, ratios
-from v2xgym.report.tables import Table, format_estimate, with_unit
+from v2xgym.report.tables import MISSING, Table, format_estimate, with_unit
 from v2xgym.studies.setup import Setup
 
 _START = "trace_start_s"
@@ -66,7 +66,9 @@ class Evaluation:
             text = f"On the trace's clock, the simulation covered {spans}."
         else:
             first, last = windows[0][0], round(windows[-1][1], 3)
-            text = f"Its {len(windows)} windows of the trace lie from {first:.10g} to {last:.10g} s."
+            text = (
+                f"Its {len(windows)} windows of the trace lie from {first:.10g} to {last:.10g} s."
+            )
         settings = self.setup.interface.settings
         crop = [
             f"{name}={value:.10g}" for name, value in settings.items() if name.startswith("crop_")
@@ -84,7 +86,7 @@ class Evaluation:
     @property
     def headline(self) -> Metric:
         """The metric that policies are judged by."""
-        return next(m for m in self.scalar_metrics if m.name == self.setup.interface.headline)
+        return main_metrics(self.setup.interface)[0]
 
     @property
     def scalars(self) -> dict[str, Scalar]:
@@ -95,19 +97,25 @@ class Evaluation:
         """For each metric that is one number, its interval; None if the episodes cannot tell."""
         return {n: None if math.isnan(s.low) else [s.low, s.high] for n, s in self.scalars.items()}
 
-    def scalar(self, name: str, minus: "Evaluation | None" = None) -> Scalar:
-        """A metric, or by how much it exceeds that of another policy on the same seeds."""
+    def scalar(self, name: str, minus: "Evaluation | None" = None, times: float = 1) -> Scalar:
+        """A metric, or by how much it exceeds that of another policy on the same seeds.
+
+        With `times`, its interval is what so many times the episodes can be expected to give.
+        """
         column = self.setup.interface.columns[name]
-        if minus is None:
+        if minus is None and times == 1:
             return Scalar(*(part[column].item() for part in self._estimate))
-        gap = estimate(self._tallies_of(name), minus._tallies_of(name))
-        return Scalar(*(part.item() for part in gap))
+        theirs = None if minus is None else minus._tallies_of(name)
+        limits = limits_of([m for m in self.setup.interface.metrics if m.name == name])
+        found = estimate(self._tallies_of(name), theirs, limits=limits, times=times)
+        return Scalar(*(part.item() for part in found))
 
     def minus(self, other: "Evaluation") -> dict[str, Scalar]:
         """Each metric's paired difference, as `scalar` gives it, from one resampling."""
         names = [metric.name for metric in self.scalar_metrics]
         ours, theirs = (np.dstack([e._tallies_of(n) for n in names]) for e in (self, other))
-        parts = (part.tolist() for part in estimate(ours, theirs))
+        limits = limits_of(self.scalar_metrics)
+        parts = (part.tolist() for part in estimate(ours, theirs, limits=limits))
         return dict(zip(names, map(Scalar, *parts), strict=True))
 
     def by_episode(self, name: str) -> NDArray[np.float64]:
@@ -127,11 +135,33 @@ class Evaluation:
 
     @cached_property
     def _estimate(self) -> Estimate:
-        return estimate(self.tallies)
+        return estimate(self.tallies, limits=limits_of(self.setup.interface.metrics))
+
+
+def main_metrics(interface: Interface) -> list[Metric]:
+    """The headline, then its costs. No summary shows the first without the others."""
+    metrics = {metric.name: metric for metric in interface.metrics}
+    return [metrics[name] for name in dict.fromkeys([interface.headline, *interface.beside])]
+
+
+def limits_of(metrics: Sequence[Metric]) -> NDArray[np.float64]:
+    """Their columns' ranges, which `estimate` drops where an episode lies outside.
+
+    A reward may be anything. The others are taken for amounts or, without a unit, for shares.
+    """
+    ranges = [
+        (-np.inf, np.inf) if m.name == "reward_per_step" else (0, np.inf if m.unit else 1)
+        for m in metrics
+        for _ in (m.points if m.axis else [0])
+    ]
+    return np.array(ranges, float).T
 
 
 def standing(metric: Metric, gap: Scalar) -> Literal["better", "worse", "level", "unknown"]:
-    """What a paired difference shows. It is "level" unless its interval leaves out zero."""
+    """What a paired difference shows. It is "level" unless its interval leaves out zero.
+
+    It is "unknown" without an interval, as when the metric is undefined for either policy.
+    """
     if math.isnan(gap.low):
         return "unknown"
     if gap.low <= 0 <= gap.high:
@@ -147,6 +177,25 @@ def metric_table(title: str, evaluations: Mapping[str, Evaluation]) -> Table:
     """A row for each metric and a column for each evaluation."""
     columns = {name: each.scalars for name, each in evaluations.items()}
     return _table(title, next(iter(evaluations.values())), columns, "")
+
+
+def overview_table(
+    policies: Sequence[str], cases: Mapping[str, tuple[Interface, Mapping[str, Evaluation]]]
+) -> Table:
+    """For each case, a row for each main metric. A policy that has no result shows n/a."""
+
+    def cell(evaluation: Evaluation | None, name: str) -> str:
+        if evaluation is None or name not in evaluation.setup.interface.columns:
+            return MISSING
+        return format_estimate(*evaluation.scalar(name))
+
+    rows = [
+        [case, with_unit(metric.name, metric.unit)]
+        + [cell(each.get(policy), metric.name) for policy in policies]
+        for case, (interface, each) in cases.items()
+        for metric in main_metrics(interface)
+    ]
+    return Table(["At", "Metric", *policies], rows)
 
 
 def difference_table(

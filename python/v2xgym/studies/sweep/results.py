@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from v2xgym.report.files import Rows
-from v2xgym.report.tables import MISSING, Table, format_estimate, with_unit
-from v2xgym.studies.evaluation import Evaluation, Scalar
+from v2xgym.report.tables import MISSING, Table, format_estimate
+from v2xgym.studies.evaluation import Evaluation, Scalar, overview_table
 from v2xgym.studies.sweep.plan import Cell, Plan, point_name
 from v2xgym.studies.sweep.trial import Outcome
 
@@ -48,7 +48,7 @@ class Results:
     def to_json(self) -> list[dict[str, Any]]:
         return [
             {"settings": self.cells[point][name].point, "policy": name, "trials": len(each.seeds)}
-            | {"metrics": each.metrics, "intervals": each.intervals}
+            | {"metrics": each.metrics, "intervals": each.intervals, "digests": each.setup.digests}
             for point, evaluations in self.evaluations.items()
             for name, each in evaluations.items()
         ]
@@ -74,8 +74,10 @@ class Results:
         return found
 
     def overview(self) -> Table:
-        title = with_unit(self.headline.name, self.headline.unit)
-        return grid(title, self.policies, self.estimates(self.headline.name))
+        """The main metric and its costs, at each point."""
+        interface = self.plan.cells[0].setup.interface
+        cases = {point: (interface, each) for point, each in self.evaluations.items()}
+        return overview_table(self.policies, cases)
 
     def _trials(self) -> Iterator[tuple[Cell, int, Outcome]]:
         for cell in self.plan.cells:

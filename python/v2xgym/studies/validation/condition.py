@@ -1,11 +1,13 @@
 """All that a validation found under one set of settings."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from v2xgym.bridge.interface import Metric
 from v2xgym.report.tables import format_estimate
-from v2xgym.studies.evaluation import Evaluation, Scalar, standing
+from v2xgym.studies.evaluation import Evaluation, Scalar, main_metrics, standing
 from v2xgym.studies.validation.fidelity import Gap
 from v2xgym.studies.validation.latency import Latency
 
@@ -58,13 +60,26 @@ class Condition:
         }
 
     def summary(self) -> str:
-        """How the candidate stands in the scenario's main metric, in words."""
-        metric = self.final.headline
-        value = format_estimate(*self.final.scalar(metric.name))
-        case = case_name(self.phy, self.name)
-        sentences = [f"At {case}, the candidate's {metric.name} is {value}."]
-        for name, differences in self.differences[self.phy].items():
+        """How the candidate stands in the scenario's main metric, and at what cost, in words."""
+        metric, *costs = main_metrics(self.final.setup.interface)
+        case, rivals = case_name(self.phy, self.name), self.differences[self.phy]
+        own = self.final.scalar(metric.name)
+        value = "undefined" if math.isnan(own.value) else format_estimate(*own)
+        sentences = [f"At {case}, the candidate's {metric.name} is {value}{self._beside(costs)}."]
+        for name, differences in rivals.items():
             gap = differences[metric.name]
+            if math.isnan(gap.value):
+                sentences.append(f"It cannot be compared with {name}, as a figure is undefined.")
+                continue
             verdict = _VERDICTS[standing(metric, gap)]
-            sentences.append(f"It {verdict} {name}: {format_estimate(*gap, sign='+')}.")
+            worse = [c for c in costs if standing(c, differences[c.name]) == "worse" and c.better]
+            listed = (
+                f"{c.name} ({format_estimate(differences[c.name].value, sign='+')})" for c in worse
+            )
+            price = f", and is worse in {' and '.join(listed)}" if worse else ""
+            sentences.append(f"It {verdict} {name}: {format_estimate(*gap, sign='+')}{price}.")
         return " ".join([*sentences, *self.notes])
+
+    def _beside(self, costs: Sequence[Metric]) -> str:
+        listed = (f"{c.name} {format_estimate(self.final.scalar(c.name).value)}" for c in costs)
+        return f", with {', '.join(listed)}" if costs else ""

@@ -49,7 +49,7 @@ class Gap:
         start = f"From {self.lower.setup.phy} to {self.higher.setup.phy}, {metric.name}"
         if math.isnan(change.value):
             sentences = [f"{start} cannot be compared, as one of them does not measure it."]
-        elif change.value == 0 and not change.high > change.low:
+        elif change.value == 0:
             sentences = [f"{start} is unchanged."]
         else:
             verb = _VERBS[standing(metric, change)]
@@ -102,7 +102,7 @@ def explain_gap(
     replay = _replay(policy, lower, higher, progress, task) if reacts else higher
     causes = {
         "model": replay.scalar(metric.name, minus=lower),
-        "reaction": higher.scalar(metric.name, minus=replay),
+        "reaction": higher.scalar(metric.name, minus=replay) if reacts else Scalar(0, 0, 0),
     }
     return Gap(lower, higher, changes, causes)
 

@@ -15,6 +15,8 @@ from v2xgym.studies.validation.condition import Condition
 _FORM = re.compile(r"\s*(\w+)(?:\.(low|high))?\s*(>=|<=|>|<)\s*([\w.+-]+)\s*")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _OPERATORS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+_MOST_EPISODES = 100_000
+_GROWTH = 1.1
 _LATENCIES = {f"latency_{name}": name for name in ("median_ms", "p99_ms", "max_ms", "late_share")}
 
 
@@ -25,6 +27,8 @@ class Check(NamedTuple):
     value: float | None
     """What was compared: the candidate's figure or, against a baseline, their difference."""
     met: bool
+    episodes_needed: int | None = None
+    """If only the interval's width is in the way, about how many episodes would meet it."""
 
 
 class Requirement(NamedTuple):
@@ -73,6 +77,23 @@ class Requirement(NamedTuple):
             value = getattr(difference, self.end or "value")
         else:
             value = getattr(condition.final.scalar(self.metric), self.end or "value")
-        met = _OPERATORS[self.comparison](value, 0 if isinstance(self.bound, str) else self.bound)
-        known = None if math.isnan(value) else value
-        return Check(self.text, condition.name, condition.phy, known, met)
+        met, known = self._holds(value), None if math.isnan(value) else value
+        needed = None if met else self._episodes_needed(condition)
+        return Check(self.text, condition.name, condition.phy, known, met, needed)
+
+    def _holds(self, value: float) -> bool:
+        bound = 0 if isinstance(self.bound, str) else self.bound
+        return bool(_OPERATORS[self.comparison](value, bound))
+
+    def _episodes_needed(self, condition: Condition) -> int | None:
+        """Supposing that further episodes are like these. None if no number would do."""
+        final, others = condition.final, condition.evaluations[condition.phy]
+        baseline = others[self.bound] if isinstance(self.bound, str) else None
+        if not self.end or not self._holds(final.scalar(self.metric, baseline).value):
+            return None
+        episodes = len(final.seeds)
+        while (episodes := math.ceil(episodes * _GROWTH)) <= _MOST_EPISODES:
+            expected = final.scalar(self.metric, baseline, episodes / len(final.seeds))
+            if self._holds(getattr(expected, self.end)):
+                return episodes
+        return None

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from v2xgym.agents.policy import Policy
-from v2xgym.report.tables import MISSING, Table, format_estimate, with_unit
-from v2xgym.studies.evaluation import Evaluation, metric_table, with_preset
+from v2xgym.report.tables import MISSING, Table
+from v2xgym.studies.evaluation import Evaluation, metric_table, overview_table, with_preset
 from v2xgym.studies.validation.condition import Condition, case_name
 from v2xgym.studies.validation.requirements import Check
 from v2xgym.studies.validation.road_log import RoadLog
@@ -46,7 +46,7 @@ class Validation:
         return [
             {"policy": name, "phy": phy, "condition": condition.name}
             | {"metrics": each.metrics, "intervals": each.intervals}
-            | {"preset": each.setup.preset, "windows": each.windows}
+            | {"preset": each.setup.preset, "windows": each.windows, "digests": each.setup.digests}
             for condition, phy, evaluations in self.cases()
             for name, each in evaluations.items()
         ]
@@ -76,14 +76,12 @@ class Validation:
         return [metric_table(case_name(phy, c.name), each) for c, phy, each in self.cases()]
 
     def overview(self) -> Table:
-        """The main metric of each policy, in each case."""
-        metric = self.final.headline
-        rows = [
-            [with_preset(case_name(phy, c.name), c.final.setup)]
-            + [format_estimate(*e.scalar(metric.name)) for e in each.values()]
+        """The main metric and its costs for each policy, in each case."""
+        cases = {
+            with_preset(case_name(phy, c.name), c.final.setup): (c.final.setup.interface, each)
             for c, phy, each in self.cases()
-        ]
-        return Table([with_unit(metric.name, metric.unit), *self.policies], rows)
+        }
+        return overview_table(list(self.policies), cases)
 
     def requirements(self) -> Table:
         rows = [
@@ -102,5 +100,19 @@ class Validation:
         lines = [condition.summary() for condition in self.conditions]
         if self.checks:
             unmet = dict.fromkeys(check.requirement for check in self.checks if not check.met)
-            lines.append(f"Not met: {', '.join(unmet)}." if unmet else "Every requirement is met.")
+            verdict = f"Not met: {', '.join(unmet)}." if unmet else "Every requirement is met."
+            lines.append(" ".join([verdict, *filter(None, map(self._advice, self.checks))]))
         return "\n".join(lines)
+
+    def _advice(self, check: Check) -> str:
+        start = f"At {case_name(check.phy, check.condition)},"
+        if check.episodes_needed:
+            more = check.episodes_needed - len(self.final.seeds)
+            return (
+                f"{start} the evidence for {check.requirement} is too thin: the estimate meets it, "
+                f"but its interval does not. At least {more} more episodes like these are needed, "
+                f"so give --episodes {check.episodes_needed} or more."
+            )
+        if check.value is None:
+            return f"{start} too little was counted to judge {check.requirement}."
+        return ""

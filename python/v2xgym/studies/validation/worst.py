@@ -29,6 +29,7 @@ def worst_episodes(condition: Condition, policy: str) -> list[Episode]:
     evaluations = condition.evaluations[condition.phy]
     values = {name: each.by_episode(metric.name).tolist() for name, each in evaluations.items()}
     scores = final.by_episode(metric.name) * (-1 if metric.better == "lower" else 1)
+    scores[np.isnan(scores)] = -np.inf  # an episode that leaves it undefined is the worst of all
     return [
         Episode(
             condition.name,
