@@ -83,9 +83,8 @@ def test_nested_spaces_keep_their_shapes_and_dtypes(script):
         "Dict", element=[data("Tuple", "boxes", element=numbers), data("Discrete", "n", data=2)]
     )
     states = [EnvStateMsg(obsData=value)] * 2
-    with v2xgym.attach(
-        script.command(SimInitMsg(obsSpace=nested, actSpace=nested), *states)
-    ) as env:
+    command = script.command(SimInitMsg(obsSpace=nested, actSpace=nested), *states)
+    with v2xgym.attach(command, doubles=True) as env:
         observation, _ = env.reset()
         assert observation in env.observation_space
         assert [box.dtype for box in observation["boxes"]] == ["i4", "u4", "f4", "f8"]
@@ -105,6 +104,22 @@ def test_nested_spaces_keep_their_shapes_and_dtypes(script):
                 env.step(bad)
         env.step(observation)
     assert EnvActMsg.FromString(script.answers()[1]).actData == value
+
+
+@pytest.mark.parametrize("cast", ["FLOAT", "DOUBLE"])
+def test_a_box_of_doubles_is_sent_as_the_program_casts_it(cast, script):
+    box = space("Box", low=0, high=1, shape=[1], dtype="DOUBLE")
+    floats = data("Box", dtype="FLOAT", shape=[1], floatData=[0.1])
+    doubles = data("Box", dtype="DOUBLE", shape=[1], doubleData=[0.1])
+    wanted = EnvActMsg(actData=floats if cast == "FLOAT" else doubles).SerializeToString()
+    seen, check = EnvStateMsg(obsData=doubles), f"expect {wanted.hex()}"
+    hello = SimInitMsg(obsSpace=box, actSpace=box)
+    with v2xgym.attach(script.command(hello, seen, check, seen, check, seen)) as env:
+        env.reset()
+        env.step([0.1])
+        env.step([0.1])
+    assert len(script.seeds()) == (1 if cast == "FLOAT" else 2)
+    assert len(set(script.seeds())) == 1
 
 
 def test_what_real_programs_leave_out(script):

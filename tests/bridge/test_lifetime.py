@@ -61,7 +61,8 @@ def test_a_worker_killed_in_a_call(call, workers, closing, gone):
     pids, actions = envs.worker_pids, np.zeros((2, 3), int)
     os.kill(pids[-1], signal.SIGSTOP)
     timer = later(0.2, pids[-1], signal.SIGKILL)
-    message = rf"(?s){pids[-1]}\) was killed by signal 9.*--seed {4 + workers} --set agents=3"
+    episodes = "--seed 5 --episodes 2" if workers == 1 else "--seed 6"
+    message = rf"(?s){pids[-1]}\) was killed by signal 9.*{episodes} --set agents=3"
     with pytest.raises(v2xgym.SimulatorError, match=message):
         envs.step(actions) if call == "step" else envs.reset(seed=5)
     timer.join()

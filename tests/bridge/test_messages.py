@@ -14,7 +14,7 @@ import v2xgym
 from v2xgym.bridge import messages
 from v2xgym.bridge.messages import EnvActMsg, EnvStateMsg, SimInitAck, SimInitMsg, decode
 from v2xgym.bridge.plain_step import PlainStep
-from v2xgym.bridge.replies import StateReader, read_interface
+from v2xgym.bridge.replies import StateReader, read_description
 from v2xgym.bridge.server import converse
 from v2xgym.bridge.simulation import Request
 from v2xgym.bridge.stock.spaces import DICT, DISCRETE, TUPLE, describe_box, read_space
@@ -73,7 +73,7 @@ def test_stock_values_survive_the_wire_and_damage_is_refused(description, data):
     space = read_space(description)
     space.seed(0)
     value = space.sample()
-    payload = EnvActMsg(actData=pack_action(value, space)).SerializeToString()
+    payload = EnvActMsg(actData=pack_action(value, space, True)).SerializeToString()
     received = read_value(decode(EnvActMsg, payload).actData, space)
     assert received in space
     np.testing.assert_equal(received, value)
@@ -143,7 +143,7 @@ def test_every_truncation_of_a_state_is_refused():
 def test_damaged_interfaces(field, value):
     text = json.dumps(dataclasses.asdict(ECHO) | {field: value})
     with contextlib.suppress(v2xgym.ProtocolError):
-        interface = read_interface(EnvStateMsg(interface=text).SerializeToString())
+        interface = read_description(EnvStateMsg(interface=text).SerializeToString()).interface
         assert sum(StateReader(Request("echo"), interface).plain.sizes) < 1 << 30
 
 
@@ -182,7 +182,7 @@ def test_messages_out_of_turn():
 @pytest.mark.parametrize(
     ("fields", "kind"),
     [
-        ({"protocolVersion": 2}, "ProtocolError"),
+        ({"protocolVersion": 1}, "ProtocolError"),
         ({"settings": "[" * 100_000}, "ProtocolError"),
         ({"worlds": 2**32 - 1}, "SettingError"),
         ({"tables": {"agents": bytes(8)}}, "SettingError"),

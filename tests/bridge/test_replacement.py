@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import v2xgym
 from v2xgym.bridge import pool
-from v2xgym.bridge.messages import SimInitMsg
+from v2xgym.bridge.messages import PROTOCOL_VERSION, SimInitMsg
 
 REPLACE = {"on_worker_loss": "replace"}
 WORLDS = 4
@@ -174,7 +174,8 @@ def test_a_remote_replacement_is_awaited_until_the_deadline(serve, port, closing
 
 
 def test_a_simulator_that_is_lost_while_joining_is_followed_by_another(script, spawn, port, caplog):
-    greets_and_exits = [*script.command(SimInitMsg(protocolVersion=1)), f"--openGymPort={port}"]
+    hello = SimInitMsg(protocolVersion=PROTOCOL_VERSION)
+    greets_and_exits = [*script.command(hello), f"--openGymPort={port}"]
     serves = [sys.executable, "-m", "v2xgym", "serve", "echo", "--connect", port]
     spawn("sh", "-c", "; ".join(shlex.join(map(str, c)) for c in (greets_and_exits, serves)))
     with v2xgym.make("echo", listen=port, **REPLACE) as env:

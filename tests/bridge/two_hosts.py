@@ -1,5 +1,6 @@
 """Run by test_remote.py inside an empty network namespace, which it joins to a second one."""
 
+import logging
 import shutil
 import subprocess
 import sys
@@ -30,6 +31,7 @@ def serve(keys):
     return [*there, sys.executable, "-c", main, "serve", "echo", "--connect", AGENT, "--keys", keys]
 
 
+logging.disable()
 folder = Path(sys.argv[1])
 right, simulator, agent = (folder / name for name in ("right", "other simulator", "other agent"))
 v2xgym.create_keys(right)

@@ -17,6 +17,10 @@ Folder = str | os.PathLike[str]
 Side = Literal["agent", "simulator"]
 
 HEARTBEAT_TIMEOUT = 15.0
+_LONGEST_BEAT_MS = 500  # the other side may be less patient than we are
+WRONG_KEYS = (
+    "Both sides need keys from the same v2xgym.create_keys folder or, on loopback, neither."
+)
 _TCP = re.compile(r"(?:tcp://(?P<host>[\w.*-]+|\[[\da-fA-F:]+\]):)?(?P<port>\d{1,5})", re.ASCII)
 
 
@@ -42,7 +46,7 @@ class Address:
             # ZeroMQ's own thread answers these, also during a long step. Without keys the peer is
             # on this machine, whose kernel reports its death.
             milliseconds = min(int(1000 * self.heartbeat_timeout), 1 << 30)
-            socket.heartbeat_ivl = 1 + milliseconds // 5
+            socket.heartbeat_ivl = 1 + min(milliseconds // 5, _LONGEST_BEAT_MS)
             socket.heartbeat_timeout = 1 + milliseconds
 
 
@@ -57,7 +61,8 @@ def tcp_address(
     if keys is None and not _is_loopback(host):
         raise SettingError(
             f"{host} is not a loopback address, so both sides need CURVE keys. Make them with "
-            "v2xgym.create_keys(FOLDER); give the agent keys=FOLDER and `serve` --keys FOLDER."
+            "`python -c \"import v2xgym; v2xgym.create_keys('keys')\"`. Then give each command "
+            "--keys keys or, in Python, give the environment keys='keys'."
         )
     loaded = None if keys is None else _load_keys(Path(keys), side)
     return Address(f"tcp://{host}:{match['port']}", loaded, heartbeat_timeout)

@@ -2,22 +2,26 @@
 
 import contextlib
 import math
+import socket as tcp
 import time
 from collections.abc import Callable, Iterator
+from urllib.parse import urlsplit
 
 import zmq
 
-from v2xgym.bridge.address import Address
+from v2xgym.bridge.address import WRONG_KEYS, Address
 from v2xgym.bridge.local import configure
 from v2xgym.bridge.messages import MAX_MESSAGE_BYTES, SimInitAck, decode
 from v2xgym.bridge.server import converse
 from v2xgym.bridge.simulation import Request
-from v2xgym.bridge.sockets import Monitor
+from v2xgym.bridge.sockets import REFUSED, Monitor, send_in_pieces, with_other_pieces
 from v2xgym.bridge.stock.episode import greeting, play_episode
-from v2xgym.errors import ProtocolError, SimulatorError, SimulatorTimeoutError
+from v2xgym.errors import ProtocolError, SettingError, SimulatorError, SimulatorTimeoutError
 
 _PATIENCE_MS = 50
-_REFUSED = zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
+_MOST_DROPPED_CALLS = 3  # in a row; fewer may be due to an agent that is closing its socket
+_PROBE_SECONDS = 2
+_REFUSAL = f"The agent refused the connection. {WRONG_KEYS}"
 
 
 class _HungUpError(Exception):
@@ -34,7 +38,11 @@ class _Call:
         address.prepare(socket)
         if address.keys:
             socket.curve_serverkey = address.keys.peer
-        self._monitor = Monitor(socket, zmq.EVENT_DISCONNECTED | _REFUSED)
+        self._in_pieces = address.keys is not None
+        self._monitor = Monitor(
+            socket, zmq.EVENT_DISCONNECTED | zmq.EVENT_HANDSHAKE_SUCCEEDED | REFUSED
+        )
+        self.shook_hands = False
         try:
             socket.connect(address.endpoint)
         except zmq.ZMQError as error:
@@ -42,23 +50,25 @@ class _Call:
 
     def send(self, payload: bytes, /) -> None:
         with contextlib.suppress(zmq.Again):  # there is no connection, as recv will find
-            self._socket.send(payload, zmq.DONTWAIT)
+            if self._in_pieces:
+                send_in_pieces(self._socket, payload, zmq.DONTWAIT)
+            else:
+                self._socket.send(payload, zmq.DONTWAIT)
 
     def recv(self, deadline: float = math.inf) -> bytes:
         while time.monotonic() < deadline:
             try:
-                return self._socket.recv()
+                return with_other_pieces(self._socket, self._socket.recv())
             except zmq.Again:
                 pass
             except zmq.ZMQError as error:  # nothing was sent
                 raise _HungUpError from error
             for event, _ in self._monitor.events():
-                if event & _REFUSED:
-                    raise SimulatorError(
-                        "The agent refused the connection. Both sides need keys from the same "
-                        "v2xgym.create_keys folder or, on loopback, neither."
-                    )
-                if not self._socket.poll(0):  # its last word may have come with its hanging up
+                if event & REFUSED:
+                    raise SettingError(_REFUSAL)
+                if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
+                    self.shook_hands = True
+                elif not self._socket.poll(0):  # its last word may have come with its hanging up
                     raise _HungUpError
         raise _HungUpError
 
@@ -83,9 +93,10 @@ def _talk(
     ours = False
     try:
         ack = decode(SimInitAck, answer)
-        if ours := bool(ack.protocolVersion):
+        if ours := bool(ack.protocolVersion or ack.refusal):
             log("A v2xgym agent has answered.")
-            converse(call, answer, offer)
+            if refusal := converse(call, answer, offer):
+                raise SettingError(f"The agent has turned this simulator away. {refusal}")
             log("The agent has finished.")
         elif not ack.stopSimReq:
             log(f"Episode with seed {seed}: {play_episode(call, offer, seed)}")
@@ -103,7 +114,7 @@ def _reach_agent(address: Address, hello: bytes, wait: float) -> Iterator[tuple[
 
     A stock agent's last socket may still take the greeting, and then close without a word.
     """
-    deadline = time.monotonic() + wait
+    deadline, dropped = time.monotonic() + wait, 0
     while time.monotonic() < deadline:
         context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
         try:
@@ -112,12 +123,25 @@ def _reach_agent(address: Address, hello: bytes, wait: float) -> Iterator[tuple[
             try:
                 answer = call.recv(deadline)
             except _HungUpError:
+                dropped = dropped + 1 if not call.shook_hands and _speaks_zeromq(address) else 0
+                if dropped == _MOST_DROPPED_CALLS:
+                    raise SettingError(_REFUSAL) from None
                 continue
             yield call, answer
             return
         finally:
             context.destroy(linger=0)
     raise SimulatorTimeoutError(
-        f"No agent answered at {address.endpoint} in {wait:g} s. Check the address and the keys, "
-        "or raise --wait."
+        f"No agent answered at {address.endpoint} in {wait:g} s. Check the address, or raise "
+        "--wait."
     )
+
+
+def _speaks_zeromq(address: Address) -> bool:
+    """An agent that cannot decrypt our first words hangs up, but so does an idle tunnel."""
+    place = urlsplit(address.endpoint)
+    try:
+        with tcp.create_connection((place.hostname, place.port or 0), _PROBE_SECONDS) as probe:
+            return probe.recv(1) == b"\xff"  # how ZeroMQ's greeting begins
+    except OSError:
+        return False

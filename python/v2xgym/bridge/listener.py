@@ -1,21 +1,34 @@
 """The agent's socket. Simulators dial in, each with a REQ socket."""
 
 import contextlib
+import functools
+import logging
+import math
 import os
+import time
 import weakref
 from dataclasses import dataclass
 
 import zmq
 
-from v2xgym.bridge.address import Address
+from v2xgym.bridge.address import WRONG_KEYS, Address
 from v2xgym.bridge.messages import MAX_MESSAGE_BYTES
-from v2xgym.bridge.sockets import Monitor, quick_send
+from v2xgym.bridge.sockets import (
+    PIECE_BYTES,
+    REFUSED,
+    Monitor,
+    quick_send,
+    send_in_pieces,
+    with_other_pieces,
+)
 from v2xgym.errors import SimulatorError
 
 _PATIENCE_MS = 100
 _LINGER_MS = 500
 _MAX_BACKLOG = 1000
 _MORE = int(zmq.SNDMORE)
+_QUIET_SECONDS = 60  # between warnings about keys, as a peer may try many times a second
+_log = logging.getLogger(__name__)
 
 
 class Listener:
@@ -42,11 +55,13 @@ class Listener:
             authenticator.start()
             cleanup.callback(authenticator.stop)
             socket.curve_server = True
-        self._monitor = Monitor(socket, zmq.EVENT_DISCONNECTED)
+        self._monitor = Monitor(socket, zmq.EVENT_DISCONNECTED | REFUSED)
+        self._warned = -math.inf
         cleanup.callback(self._monitor.close)
         cleanup.callback(socket.close, _LINGER_MS)
         self.endpoint = self.bind(address)
         self._send = quick_send(socket)
+        self._send_last = functools.partial(send_in_pieces, socket) if address.keys else self._send
         self._receive = socket.recv
 
     def bind(self, address: Address) -> str:
@@ -64,7 +79,7 @@ class Listener:
             self.forget(peer)
         else:
             self._send(b"", _MORE)
-            self._send(payload)
+            self._send_last(payload)
 
     def receive(self) -> tuple[bytes, bytes] | None:
         """A known simulator and its message. None after a greeting or a short wait."""
@@ -74,7 +89,9 @@ class Listener:
             if peer not in self.connected:
                 self._meet(peer)
                 return None
-            return peer, receive() or receive()  # REQ puts an empty frame first
+            frame = receive() or receive()  # REQ puts an empty frame first
+            whole = len(frame) != PIECE_BYTES  # this spares most steps a call
+            return peer, frame if whole else with_other_pieces(self._socket, frame)
         except zmq.Again:
             return None
 
@@ -88,7 +105,13 @@ class Listener:
 
     def refresh(self) -> None:
         """Forgets the simulators whose connections have closed or missed their heartbeats."""
-        closed = {descriptor for _, descriptor in self._monitor.events()}
+        closed = set()
+        for event, value in self._monitor.events():
+            if event == zmq.EVENT_DISCONNECTED:
+                closed.add(value)
+            elif time.monotonic() > self._warned + _QUIET_SECONDS:
+                self._warned = time.monotonic()
+                _log.warning("A peer was refused at %s. %s", self.endpoint, WRONG_KEYS)
         for peer in [peer for peer, descriptor in self.connected.items() if descriptor in closed]:
             self.forget(peer)
 

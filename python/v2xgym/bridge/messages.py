@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from collections.abc import Mapping
 from importlib import resources
 from typing import Any
 
@@ -12,7 +13,7 @@ from v2xgym import errors
 from v2xgym.bridge.interface import Interface
 from v2xgym.bridge.simulation import Request
 
-PROTOCOL_VERSION = 1
+PROTOCOL_VERSION = 2
 MAX_MESSAGE_BYTES = 1 << 30
 
 # A pool of our own: in the default one these names would clash with an imported ns3-gym.
@@ -86,9 +87,14 @@ def decode_request(ack: Any) -> Request:
     )
 
 
-def encode_interface(interface: Interface) -> bytes:
-    message = EnvStateMsg(interface=json.dumps(dataclasses.asdict(interface)))
-    return bytes(message.SerializeToString())
+def encode_interface(interface: Interface, own_tables: Mapping[str, str]) -> bytes:
+    described = json.dumps(dataclasses.asdict(interface))
+    return bytes(EnvStateMsg(interface=described, ownTables=own_tables).SerializeToString())
+
+
+def encode_refusal(reason: str) -> bytes:
+    """As `STOP`, this is both an EnvActMsg and a SimInitAck."""
+    return bytes(EnvActMsg(stopSimReq=True, refusal=reason).SerializeToString())
 
 
 def encode_failure(error: Exception) -> bytes:

@@ -1,5 +1,6 @@
 """Waiting for simulators, in such a way that every wait ends and every failure is explained."""
 
+import logging
 import os
 import time
 import weakref
@@ -9,7 +10,7 @@ from typing import NoReturn
 
 from v2xgym.bridge.address import Address
 from v2xgym.bridge.listener import Listener
-from v2xgym.bridge.messages import MAX_MESSAGE_BYTES, STOP
+from v2xgym.bridge.messages import MAX_MESSAGE_BYTES, STOP, encode_refusal
 from v2xgym.bridge.settings import check_seconds
 from v2xgym.errors import ProtocolError, SimulatorError, SimulatorTimeoutError
 from v2xgym.process import ChildProcess
@@ -19,6 +20,8 @@ _LOST = (
     f"of {MAX_MESSAGE_BYTES >> 20} MiB."
 )
 _GRACE_SECONDS = 1  # for one more simulator to dial in
+_PATIENT_SECONDS = 600  # between notes about a step that has no time limit
+_log = logging.getLogger(__name__)
 _all: "weakref.WeakSet[Peers]" = weakref.WeakSet()
 
 OnLoss = Callable[[int, str], None]
@@ -32,18 +35,19 @@ def raise_loss(index: int, report: str) -> NoReturn:
 @dataclass(frozen=True)
 class Timeouts:
     start_timeout: float = 60
-    step_timeout: float = 600
+    step_timeout: float | None = 600
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            check_seconds(name, value)
+        check_seconds("start_timeout", self.start_timeout)
+        if self.step_timeout is not None:
+            check_seconds("step_timeout", self.step_timeout)
 
 
 class Peers:
     """The simulators behind one socket, counted from 0.
 
     After an exception, Ctrl-C too, the owner must `close` it: a late answer would be taken for the
-    next one. `recipe` gives the shell command that repeats a simulator's run.
+    next one. `recipe` tells how to repeat a simulator's run.
     """
 
     def __init__(
@@ -74,7 +78,7 @@ class Peers:
         While more keep coming it takes those too, up to `most`.
         """
         greetings = self._listener.greetings
-        self._await_greetings(count, range(len(self.processes)))
+        self._await_greetings(count, range(len(self.processes)), time.monotonic())
         seen, deadline = len(greetings), time.monotonic() + _GRACE_SECONDS
         while seen < most and time.monotonic() < deadline:
             self._listener.receive()
@@ -83,10 +87,20 @@ class Peers:
         self._names = sorted(greetings)[: max(count, most)]
         return [greetings.pop(name) for name in self._names]
 
-    def admit_in_place_of(self, index: int) -> bytes:
-        self._await_greetings(1, [index] if self.processes else [])
+    def admit_in_place_of(self, index: int, since: float) -> bytes:
+        """`since` is when the search for it began."""
+        self._await_greetings(1, [index] if self.processes else [], since)
         self._names[index], greeting = self._listener.greetings.popitem()
         return greeting
+
+    def turn_away(self, index: int, reason: str) -> None:
+        _log.warning("A simulator was turned away. %s", reason)
+        self.send(index, encode_refusal(reason))
+        self._listener.forget(self._names[index])
+
+    def keep(self, indices: Sequence[int]) -> None:
+        """Counts only these simulators, which have dialled in, from 0 again."""
+        self._names = [self._names[index] for index in indices]
 
     def has_spares(self) -> bool:
         """Whether any simulator waits to be admitted. Ask only while no answer is due."""
@@ -111,7 +125,8 @@ class Peers:
 
     def gather(self, indices: Sequence[int], on_loss: OnLoss = raise_loss) -> dict[int, bytes]:
         """One message from each of these simulators, unless it is lost."""
-        deadline = time.monotonic() + self._timeouts.step_timeout
+        limit = self._timeouts.step_timeout
+        deadline = time.monotonic() + (limit or _PATIENT_SECONDS)
         awaited = {self._names[index]: index for index in indices}
         received: dict[int, bytes] = {}
         while awaited:
@@ -127,7 +142,11 @@ class Peers:
                         self._listener.forget(name)
                         on_loss(awaited.pop(name), self._report(index, problem))
                 if awaited and time.monotonic() > deadline:
-                    self._time_out(min(awaited.values()), "answer", "step_timeout")
+                    if limit:
+                        problem = f"answer in {limit:g} s. If it needs longer, raise step_timeout."
+                        self._time_out(min(awaited.values()), problem)
+                    deadline += _PATIENT_SECONDS
+                    _log.warning("A simulator has not answered yet. Ctrl-C stops the wait.")
         return received
 
     def close(self) -> None:
@@ -136,17 +155,21 @@ class Peers:
             process.stop()
         self._listener.close()
 
-    def _await_greetings(self, count: int, starting: Sequence[int]) -> None:
+    def _await_greetings(self, count: int, starting: Sequence[int], since: float) -> None:
         """`starting` are those of our processes from which they are to come."""
-        deadline = time.monotonic() + self._timeouts.start_timeout
+        limit = self._timeouts.start_timeout
         self._listener.refresh()
         while len(self._listener.greetings) < count:
             for index in starting:
                 if status := self.processes[index].exit_status():
                     raise SimulatorError(self._report(index, f"{status}."))
-            if time.monotonic() > deadline:
-                task = f"connect to {self.endpoint}"
-                self._time_out(min(starting, default=0), task, "start_timeout")
+            if time.monotonic() > since + limit:
+                advice = "" if self.processes else " Start one that dials this address."
+                self._time_out(
+                    min(starting, default=0),
+                    f"connect to {self.endpoint} in {limit:g} s.{advice} A Python program can also "
+                    "raise start_timeout.",
+                )
             self._listener.receive()
             self._listener.refresh()
 
@@ -156,10 +179,8 @@ class Peers:
             return f"{status}."
         return None if connected else _LOST
 
-    def _time_out(self, index: int, task: str, option: str) -> NoReturn:
-        seconds = getattr(self._timeouts, option)
-        problem = f"did not {task} in {seconds:g} s. If it needs longer, raise {option}."
-        raise SimulatorTimeoutError(self._report(index, problem))
+    def _time_out(self, index: int, task: str) -> NoReturn:
+        raise SimulatorTimeoutError(self._report(index, f"did not {task}"))
 
     def _report(self, index: int, problem: str) -> str:
         lines = [f"The simulator {problem}"]
@@ -168,8 +189,8 @@ class Peers:
             lines = [f"The simulator (process {process.pid}) {problem}"]
             if output := process.last_output():
                 lines.append(f"Its last output:\n{output}")
-        if self._recipe:
-            lines.append(f"To repeat the run: {self._recipe(index)}")
+        if self._recipe and (recipe := self._recipe(index)):
+            lines.append(recipe)
         return "\n".join(lines)
 
 

@@ -1,5 +1,6 @@
 """Worlds shared out among simulators, local or remote, which step at the same time."""
 
+import array
 import contextlib
 import dataclasses
 import itertools
@@ -7,7 +8,8 @@ import logging
 import os
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +17,9 @@ import numpy as np
 from v2xgym.bridge import messages
 from v2xgym.bridge.address import Address
 from v2xgym.bridge.interface import Interface
-from v2xgym.bridge.messages import SimInitMsg, decode
+from v2xgym.bridge.messages import EnvActMsg, SimInitMsg, decode
 from v2xgym.bridge.peers import OnLoss, Peers, Timeouts, raise_loss
-from v2xgym.bridge.replies import read_interface
+from v2xgym.bridge.replies import Description, read_description
 from v2xgym.bridge.share import Order, Share
 from v2xgym.bridge.simulation import Request, State
 from v2xgym.errors import ActionError, ProtocolError, SettingError, SimulatorError, StateError
@@ -27,6 +29,8 @@ WORKER_COMMAND = (sys.executable, "-P", str(Path(__file__).with_name("worker.py"
 MAX_SETBACKS = 5
 """Losses for each simulator, with no whole step between them, before we give up."""
 _MAX_FOLDER_BYTES = 70  # the path of a Unix socket holds about 100
+_MOST_SEEDS_SHOWN = 32
+_USE_ATTACH = "It is an ns3-gym program, which needs v2xgym.attach."
 _log = logging.getLogger(__name__)
 
 
@@ -39,6 +43,9 @@ class WorkerPool:
     With `replace`, a lost worker's episodes end as LOST, and its successor is started or awaited
     when one of its worlds is reset. Any other failure or an interrupt drops all workers; the next
     reset starts or awaits others.
+
+    The worlds are those that the first simulators describe or, if it is given, `interface`. Once
+    that is known, a simulator that dials in with anything else is turned away.
     """
 
     def __init__(
@@ -48,6 +55,7 @@ class WorkerPool:
         timeouts: Timeouts,
         address: Address | None = None,
         replace: bool = False,
+        interface: Interface | None = None,
     ) -> None:
         self._request = request
         self._workers = workers
@@ -55,7 +63,8 @@ class WorkerPool:
         self._address = address
         self._replace = replace
         self._simple = workers[-1] == 1 and not replace
-        self._last_seeds: dict[int, bytes] = {}
+        self._last_seeds: dict[int, dict[int, int]] = {}
+        self._wanted = interface and read_description(messages.encode_interface(interface, {}))
         self._serials = itertools.count()
         self._setbacks = 0
         self._closed = False
@@ -91,6 +100,7 @@ class WorkerPool:
     def _start(self) -> Interface:
         interface = None
         while interface is None:
+            self._last_seeds.clear()
             with self._meeting_place() as address:
                 recipe = _Recipe(self._request, self._last_seeds)
                 self._peers = Peers(address, self._timeouts, recipe)
@@ -109,21 +119,64 @@ class WorkerPool:
         else:
             peers.processes.extend(self._launch(peers.endpoint) for _ in range(self._workers[0]))
         greetings = peers.admit(self._workers[0], self._workers[-1])
-        count = len(greetings)
-        edges = [self._request.worlds * index // count for index in range(count + 1)]
-        spans = [range(*span) for span in itertools.pairwise(edges)]
-        for index, greeting in enumerate(greetings):
-            self._brief(index, greeting, len(spans[index]))
-        replies = peers.gather(range(count), self._set_back if self._replace else raise_loss)
-        if len(replies) < count:
+        since, on_loss = time.monotonic(), self._set_back if self._replace else raise_loss
+        sizes = dict(enumerate(map(len, self._spans(len(greetings)))))
+        found = self._interview(dict(enumerate(greetings)), sizes, on_loss)
+        while found is not None and len(found) < self._workers[0]:
+            index = min(sizes.keys() - found.keys())
+            more = self._interview({index: peers.admit_in_place_of(index, since)}, sizes, on_loss)
+            found = None if more is None else found | more
+        if found is None:
             return None
-        first, *others = map(read_interface, replies.values())
-        if any(other != first for other in others):
-            raise SettingError("The simulators' settings differ. Start them all alike.")
-        self._shares = [Share(span, self._request, first) for span in spans]
+        first, *others = found.values()
+        for other in others:
+            other.require(first)
+        spans = self._spans(len(found))
+        if len(found) < len(greetings):
+            peers.keep(sorted(found))
+            for index, span in enumerate(spans):
+                peers.send(index, EnvActMsg(worlds=len(span)).SerializeToString())
+            replies = peers.gather(range(len(spans)), on_loss)
+            if len(replies) < len(spans):
+                return None
+            for reply in replies.values():
+                read_description(reply)  # raises if they are too many for it
+        self._wanted = first
+        self._shares = [Share(span, self._request, first.interface) for span in spans]
         if self._address:
-            _log.info("Simulators at work: %d.", count)
-        return first
+            _log.info("Simulators at work: %d.", len(spans))
+        return first.interface
+
+    def _spans(self, count: int) -> Sequence[range]:
+        edges = [self._request.worlds * index // count for index in range(count + 1)]
+        return [range(*span) for span in itertools.pairwise(edges)]
+
+    def _interview(
+        self, greetings: Mapping[int, bytes], worlds: Mapping[int, int], on_loss: OnLoss
+    ) -> dict[int, Description] | None:
+        """What each of these new simulators runs, unless it is turned away. None after a loss."""
+        asked, found = [], {}
+        for index, greeting in greetings.items():
+            with self._turning_away(index):
+                self._brief(index, greeting, worlds[index])
+                asked.append(index)
+        replies = self._peers.gather(asked, on_loss)
+        for index, reply in replies.items():
+            with self._turning_away(index):
+                description = read_description(reply)
+                description.require(self._wanted or description)
+                found[index] = description
+        return found if len(replies) == len(asked) else None
+
+    @contextlib.contextmanager
+    def _turning_away(self, index: int) -> Iterator[None]:
+        """Until we know what is right, the fault may be the caller's, who must then hear of it."""
+        try:
+            yield
+        except (SettingError, SimulatorError) as error:
+            if not (self._address and self._wanted):
+                raise
+            self._peers.turn_away(index, str(error))
 
     @contextlib.contextmanager
     def _meeting_place(self) -> Iterator[Address]:
@@ -146,7 +199,8 @@ class WorkerPool:
         if version != messages.PROTOCOL_VERSION:
             raise ProtocolError(
                 f"The simulator speaks version {version} of the protocol, not "
-                f"{messages.PROTOCOL_VERSION}. For an ns3-gym program (0), use v2xgym.attach."
+                f"{messages.PROTOCOL_VERSION}. "
+                + ("Both sides need the same v2xgym." if version else _USE_ATTACH)
             )
         if len(self._peers.processes) > 1:
             self._peers.processes[index].stop_preempting()
@@ -159,16 +213,13 @@ class WorkerPool:
         if len(resets) < 4 * self._request.worlds:
             raise StateError("The episode was lost with its simulator. Call reset() to go on.")
         self._peers.close()
-        self._expect(self._start())
-
-    def _expect(self, interface: Interface) -> None:
-        if interface != self.interface:
-            self._peers.close()
-            raise SettingError("The new simulator's settings differ from those of the last one.")
+        self._start()
 
     def _encode(self, index: int, order: Order) -> bytes:
-        if seeds := order[2]:
-            self._last_seeds[index] = seeds
+        _, resets, seeds = order
+        if seeds:
+            pairs = zip(array.array("I", resets), array.array("Q", seeds), strict=False)
+            self._last_seeds.setdefault(index, {}).update(pairs)
         return self._shares[index].encode(order)
 
     def _advance_all(self, actions: bytes, resets: bytes, seeds: bytes) -> State:
@@ -249,15 +300,18 @@ class WorkerPool:
         share, peers = self._shares[index], self._peers
         if not share.vacant:
             return
-        with self._meeting_place() as address:
-            if self._address:
-                _log.info("Waiting for a replacement at %s.", address.endpoint)
-            else:
-                peers.processes[index].stop()
-                peers.processes[index] = self._launch(peers.listen_also(address))
-            self._brief(index, peers.admit_in_place_of(index), len(share.worlds))
-        for reply in peers.gather([index], on_loss).values():
-            self._expect(read_interface(reply))
+        since, sizes = time.monotonic(), {index: len(share.worlds)}
+        found: dict[int, Description] | None = {}
+        while found == {}:
+            with self._meeting_place() as address:
+                if self._address:
+                    _log.info("Waiting for a replacement at %s.", address.endpoint)
+                else:
+                    peers.processes[index].stop()
+                    peers.processes[index] = self._launch(peers.listen_also(address))
+                greeting = peers.admit_in_place_of(index, since)
+            found = self._interview({index: greeting}, sizes, on_loss)
+        if found:
             share.vacant = False
             _log.info("A replacement holds worlds %d to %d.", share.worlds[0], share.worlds[-1])
 
@@ -267,7 +321,14 @@ class _Recipe:
     """Not a method of the pool: a reference cycle would keep a dropped pool's workers alive."""
 
     request: Request
-    last_seeds: dict[int, bytes]
+    last_seeds: dict[int, dict[int, int]]
+    """By simulator and by its world."""
 
     def __call__(self, index: int) -> str:
-        return self.request.command(int.from_bytes(self.last_seeds.get(index, b"")[:8], "little"))
+        seeds = sorted(set(self.last_seeds.get(index, {}).values())) or [0]
+        advice = "To repeat its episodes, add your --policy to:"
+        if seeds[-1] - seeds[0] < len(seeds):
+            return f"{advice} {self.request.command(seeds[0], len(seeds))}"
+        others = ", ".join(map(str, seeds[1:_MOST_SEEDS_SHOWN]))
+        more = " and more" if len(seeds) > _MOST_SEEDS_SHOWN else ""
+        return f"{advice} {self.request.command(seeds[0])}\nIts other seeds were {others}{more}."

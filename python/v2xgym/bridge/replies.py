@@ -1,5 +1,6 @@
 """Reading a simulator's answers. It may be remote, so none is taken on trust."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import pydantic
@@ -8,16 +9,50 @@ from v2xgym.bridge.interface import Interface
 from v2xgym.bridge.messages import MAX_MESSAGE_BYTES, EnvStateMsg, decode, decode_failure
 from v2xgym.bridge.plain_step import PlainStep
 from v2xgym.bridge.simulation import RUNNING, TRUNCATED, Request, State
-from v2xgym.errors import ProtocolError
+from v2xgym.errors import ProtocolError, SettingError
 
 MAX_AGENTS = 1_000_000
 _ENDINGS = bytes(range(TRUNCATED + 1))
 _INTERFACE = pydantic.TypeAdapter(Interface)
 
 
-def read_interface(payload: bytes) -> Interface:
+@dataclass(frozen=True)
+class Description:
+    """What a simulator runs. Simulators with equal descriptions give the same episodes."""
+
+    interface: Interface
+    own_tables: dict[str, str]
+    """The digests of the files that were given to `serve`, and not by the agent."""
+
+    def require(self, wanted: "Description") -> None:
+        """Refuses to stand in for `wanted`, and says what differs."""
+        if self == wanted:
+            return
+        ours, theirs = self._values(), wanted._values()
+        names = [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
+        if not names:
+            raise SettingError(
+                "A simulator describes the scenario differently. Both sides need the same v2xgym "
+                "and the same plug-ins."
+            )
+        has, needs = (
+            ", ".join(f"{n}={values[n]}" if n in values else f"no {n}" for n in names)
+            for values in (ours, theirs)
+        )
+        raise SettingError(
+            f"A simulator has {has}, but this run has {needs}. Give settings to the agent, and "
+            "none to `serve`."
+        )
+
+    def _values(self) -> dict[str, object]:
+        files = {name: f"(file {digest[:8]})" for name, digest in self.own_tables.items()}
+        return {"physics": self.interface.physics, **files, **self.interface.settings}
+
+
+def read_description(payload: bytes) -> Description:
+    reply = _answer(payload)
     try:
-        interface = _INTERFACE.validate_json(_answer(payload).interface)
+        interface = _INTERFACE.validate_json(reply.interface)
     except pydantic.ValidationError as error:
         raise ProtocolError(
             "The simulator did not describe its scenario. Both sides need the same v2xgym."
@@ -32,7 +67,7 @@ def read_interface(payload: bytes) -> Interface:
         and interface.observation_low <= interface.observation_high
     ):
         raise ProtocolError("The simulator described spaces that cannot exist.")
-    return interface
+    return Description(interface, dict(reply.ownTables))
 
 
 class StateReader:

@@ -1,8 +1,9 @@
 """The simulator's side of the conversation with a v2xgym agent."""
 
 import dataclasses
+import hashlib
 from contextlib import closing
-from typing import Protocol
+from typing import Any, Protocol
 
 from v2xgym.bridge import messages
 from v2xgym.bridge.local import LocalSimulation
@@ -19,25 +20,37 @@ class Link(Protocol):
     def recv(self) -> bytes: ...
 
 
-def converse(link: Link, answer: bytes, offer: Request | None = None) -> None:
+def converse(link: Link, answer: bytes, offer: Request | None = None) -> str:
     """Goes on from the agent's `answer` to our greeting, until it says stop.
 
-    With an `offer`, only that scenario is served, and its settings are the defaults.
+    With an `offer`, only that scenario is served, and its settings are the defaults. Gives the
+    reason if the agent turns us away.
     """
+    asked = None
     while True:
         try:
-            ack = decode(SimInitAck, answer)
-            if ack.stopSimReq:
-                return
-            request = messages.decode_request(ack)
-            simulation = LocalSimulation(_within(offer, request) if offer else request)
-            break
+            if asked is None:
+                ack = decode(SimInitAck, answer)
+                if ack.stopSimReq:
+                    return str(ack.refusal)
+                asked = messages.decode_request(ack)
+            request = _within(offer, asked) if offer else asked
+            simulation = LocalSimulation(request)
         except Exception as error:  # whatever it is, the agent is waiting to hear of it
             link.send(messages.encode_failure(error))
-        answer = link.recv()
-    with closing(simulation):
-        link.send(messages.encode_interface(simulation.interface))
-        _answer_requests(link, simulation, PlainStep(request, simulation.interface))
+            asked, answer = None, link.recv()
+            continue
+        with closing(simulation):
+            link.send(messages.encode_interface(simulation.interface, _own_tables(request, asked)))
+            last = _answer_requests(link, simulation, PlainStep(request, simulation.interface))
+        if last.stopSimReq:
+            return str(last.refusal)
+        asked = dataclasses.replace(asked, worlds=last.worlds)
+
+
+def _own_tables(request: Request, asked: Request) -> dict[str, str]:
+    own = request.tables.keys() - asked.tables.keys()
+    return {name: hashlib.sha256(request.tables[name]).hexdigest() for name in own}
 
 
 def _within(offer: Request, request: Request) -> Request:
@@ -53,7 +66,8 @@ def _within(offer: Request, request: Request) -> Request:
     )
 
 
-def _answer_requests(link: Link, simulation: LocalSimulation, plain: PlainStep) -> None:
+def _answer_requests(link: Link, simulation: LocalSimulation, plain: PlainStep) -> Any:
+    """Gives the EnvActMsg that asks for a stop, or for another number of worlds."""
     while True:
         payload = link.recv()
         try:
@@ -61,8 +75,8 @@ def _answer_requests(link: Link, simulation: LocalSimulation, plain: PlainStep) 
                 state = simulation.advance(actions, b"", b"")
             else:
                 act = decode(EnvActMsg, payload)
-                if act.stopSimReq:
-                    return
+                if act.stopSimReq or act.worlds:
+                    return act
                 state = simulation.advance(act.actions, act.resetWorlds, act.resetSeeds)
             observations, rewards, endings, measurements, tallies = state
             reply = plain.write_state(observations, rewards, endings, measurements)

@@ -45,9 +45,11 @@ class Request:
         names = (*self.measurements, *self.extras, *unasked)
         return {name: offered[name] for name in names if name in offered}
 
-    def command(self, seed: int) -> str:
+    def command(self, seed: int, episodes: int = 1) -> str:
         """The shell command that runs these worlds again."""
         words = ["v2xgym", "run", self.scenario, "--seed", str(seed)]
+        if episodes > 1:
+            words += ["--episodes", str(episodes)]
         for name, value in {**self.settings, **self.files}.items():
             words += ["--set", f"{name}={value}"]
         return shlex.join(words)

@@ -6,10 +6,31 @@ from collections.abc import Callable, Iterator
 import zmq
 from zmq.utils.monitor import parse_monitor_message
 
+REFUSED = zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
+PIECE_BYTES = 1 << 14
+"""A frame of this size may be followed by more frames of its message."""
+
 
 def quick_send(socket: "zmq.Socket[bytes]") -> Callable[..., object]:
     """`socket.send` without the Python wrapper, whose draft options we do not use."""
     return types.MethodType(zmq.backend.Socket.send, socket)
+
+
+def send_in_pieces(socket: "zmq.Socket[bytes]", payload: bytes, flags: int = 0) -> None:
+    """Only a whole frame is a sign of life, so a long one on a slow link would look like death."""
+    if len(payload) <= PIECE_BYTES:
+        socket.send(payload, flags)
+        return
+    whole = memoryview(payload)
+    pieces = [whole[start : start + PIECE_BYTES] for start in range(0, len(whole), PIECE_BYTES)]
+    socket.send_multipart(pieces, flags)
+
+
+def with_other_pieces(socket: "zmq.Socket[bytes]", first: bytes) -> bytes:
+    """The message whose `first` frame has just been received."""
+    if len(first) == PIECE_BYTES and socket.rcvmore:
+        return b"".join([first, *socket.recv_multipart()])
+    return first
 
 
 class Monitor:

@@ -8,13 +8,20 @@ from typing import Any
 import gymnasium
 
 from v2xgym.bridge.address import Address, Folder, tcp_address
+from v2xgym.bridge.exclusive import Turn
 from v2xgym.bridge.messages import EnvActMsg, EnvStateMsg, SimInitAck, SimInitMsg, decode
 from v2xgym.bridge.peers import Timeouts
 from v2xgym.bridge.stock.program import Launcher, Program
 from v2xgym.bridge.stock.spaces import read_space
-from v2xgym.bridge.stock.values import pack_action, read_value
+from v2xgym.bridge.stock.values import has_doubles, pack_action, read_value
 from v2xgym.envs.seeds import check_seed, next_seed
-from v2xgym.errors import ProtocolError, SettingError, SimulatorError, StateError
+from v2xgym.errors import (
+    ProtocolError,
+    SettingError,
+    SimulatorError,
+    SimulatorTimeoutError,
+    StateError,
+)
 
 _SEED_LIMIT = 1 << 32  # programs read --simSeed into a uint32_t
 _ACK = SimInitAck(done=True).SerializeToString()
@@ -29,8 +36,10 @@ class AttachedEnv(gymnasium.Env[Any, Any]):
         port: Where to listen, on loopback. With a command, the default is a free port.
         cwd: The folder in which the command runs.
         show_output: Let the program print here, rather than keep its output for error messages.
+        doubles: Whether the program takes a Box action of doubles as doubles. By default it gets
+            floats, as from ns3-gym's agent, unless it dies of the first of them.
         start_timeout: Seconds that a program may take to connect.
-        step_timeout: Seconds that one step may take.
+        step_timeout: Seconds that one step may take, or None for no limit.
     """
 
     def __init__(
@@ -40,8 +49,9 @@ class AttachedEnv(gymnasium.Env[Any, Any]):
         *,
         cwd: Folder | None = None,
         show_output: bool = False,
+        doubles: bool | None = None,
         start_timeout: float = Timeouts.start_timeout,
-        step_timeout: float = Timeouts.step_timeout,
+        step_timeout: float | None = Timeouts.step_timeout,
     ) -> None:
         if command is None and port is None:
             raise SettingError("Give attach the `command` that starts the program, or its `port`.")
@@ -53,6 +63,7 @@ class AttachedEnv(gymnasium.Env[Any, Any]):
         self._program = Program(address, Timeouts(start_timeout, step_timeout), launcher)
         self._seed = _following_seed(None)
         self._closed = False
+        self._turn = Turn()
         self._state: Any = None
         self._resets = self._steps = 0
         try:
@@ -60,6 +71,7 @@ class AttachedEnv(gymnasium.Env[Any, Any]):
         except BaseException:
             self._program.drop()
             raise
+        self._doubles = doubles if has_doubles(self.action_space) else False
 
     @property
     def worker_pids(self) -> list[int]:
@@ -68,6 +80,16 @@ class AttachedEnv(gymnasium.Env[Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
+        return self._turn(self._reset)(seed)
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        return self._turn(self._step)(action)
+
+    def close(self) -> None:
+        self._turn(self._program.close)()
+        self._closed = True
+
+    def _reset(self, seed: int | None) -> tuple[Any, dict[str, Any]]:
         if self._closed:
             raise StateError("The environment is closed.")
         if seed is not None:
@@ -91,13 +113,15 @@ class AttachedEnv(gymnasium.Env[Any, Any]):
             self._program.drop()
             raise
 
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+    def _step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if self._state is None or not self._program.running:
             raise StateError("There is no episode to step, or it has ended. Call reset().")
-        payload = EnvActMsg(actData=pack_action(action, self.action_space)).SerializeToString()
+        payload = self._encode(action, bool(self._doubles))
         self._steps += 1
         try:
-            state = decode(EnvStateMsg, self._program.ask(payload))
+            undecided = self._doubles is None
+            answer = self._ask_first(payload, action) if undecided else self._program.ask(payload)
+            state = decode(EnvStateMsg, answer)
             if state.HasField("obsData") or not state.isGameOver:  # the last may come without
                 self._state = state
             observation = self._observation()
@@ -110,9 +134,26 @@ class AttachedEnv(gymnasium.Env[Any, Any]):
         terminated = over and state.reason == EnvStateMsg.GameOver
         return observation, state.reward, terminated, over and not terminated, {"info": state.info}
 
-    def close(self) -> None:
-        self._closed = True
-        self._program.close()
+    def _encode(self, action: Any, doubles: bool) -> bytes:
+        message = EnvActMsg(actData=pack_action(action, self.action_space, doubles))
+        return bytes(message.SerializeToString())
+
+    def _ask_first(self, floats: bytes, action: Any) -> bytes:
+        """A program that casts floats to a container of doubles dies. It is then run again."""
+        try:
+            answer, self._doubles = self._program.ask(floats), False
+        except (ProtocolError, SimulatorTimeoutError):
+            raise
+        except SimulatorError as error:
+            if self._by_hand:
+                raise SimulatorError(
+                    f"{error} If it casts the action to doubles, give attach doubles=True."
+                ) from error
+            self._program.drop()
+            self._program.start(self._seed)
+            self._program.ask(_ACK)
+            answer, self._doubles = self._program.ask(self._encode(action, True)), True
+        return answer
 
     def _start(self) -> tuple[gymnasium.Space[Any], gymnasium.Space[Any]]:
         self._state, self._steps = None, 0

@@ -44,11 +44,12 @@ class ScenarioEnv(gymnasium.Env[Observation, NDArray[np.integer[Any]]], EzPickle
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        self._seed = next_seed(seed, self._seed)
-        super().reset(seed=None if seed is None else self._seed)
+        following = next_seed(seed, self._seed)
         observation, _, _, measurements, _ = self._advance(
-            b"", _FIRST_WORLD, self._seed.to_bytes(8, "little")
+            b"", _FIRST_WORLD, following.to_bytes(8, "little")
         )
+        self._seed = following
+        super().reset(seed=None if seed is None else following)
         info = self.worlds.measured(measurements) if measurements else {}
         return np.ndarray(self._shape, _FLOAT32, bytearray(observation)), info
 

@@ -9,6 +9,8 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from v2xgym.bridge.address import HEARTBEAT_TIMEOUT, Folder, tcp_address
+from v2xgym.bridge.exclusive import ExclusiveSimulation
+from v2xgym.bridge.interface import Interface
 from v2xgym.bridge.peers import Timeouts
 from v2xgym.bridge.rows import RowReader
 from v2xgym.bridge.settings import check_count, check_seconds, require_known
@@ -41,10 +43,12 @@ class Worlds:
         render_mode: None or "rgb_array".
         render_scale: A picture is this many times 368 by 640 pixels.
         start_timeout: Seconds that a worker may take to start or to dial in.
-        step_timeout: Seconds that one step or reset may take.
+        step_timeout: Seconds that one step or reset may take, or None for no limit.
         listen: Start no workers, but await `v2xgym serve` at this port or "tcp://HOST:PORT".
         keys: A folder from `v2xgym.create_keys`. Needed to listen anywhere but on loopback.
         heartbeat_timeout: Seconds of silence after which a connection with keys counts as lost.
+        exact_settings: Turn away any simulator whose own settings or files would change the
+            worlds. This loads ns-3 into this process.
         settings: The scenario's own settings, `custom_observation` and `custom_reward`.
     """
 
@@ -62,10 +66,11 @@ class Worlds:
         render_mode: str | None = None,
         render_scale: int = 1,
         start_timeout: float = Timeouts.start_timeout,
-        step_timeout: float = Timeouts.step_timeout,
+        step_timeout: float | None = Timeouts.step_timeout,
         listen: int | str | None = None,
         keys: Folder | None = None,
         heartbeat_timeout: float = HEARTBEAT_TIMEOUT,
+        exact_settings: bool = False,
         **settings: object,
     ) -> None:
         require_known("transport", transport, ("zmq", "local"))
@@ -100,6 +105,7 @@ class Worlds:
                 timeouts=timeouts,
                 address=address,
                 replace=on_worker_loss == "replace",
+                interface=_described(request) if exact_settings else None,
             )
         if customs:
             start = functools.partial(CustomisedSimulation, customs, start=start)
@@ -108,7 +114,7 @@ class Worlds:
             from v2xgym.envs.render import simulation  # only pictures need Pillow
 
             self._rendered = simulation.RenderedSimulation(request, start, render_scale)
-        self.simulation: Simulation = self._rendered or start(request)
+        self.simulation: Simulation = ExclusiveSimulation(self._rendered or start(request))
         self.interface = self.simulation.interface
         self.render_mode = render_mode
         size = self.interface.observation_size if observe else 0
@@ -149,6 +155,12 @@ class Worlds:
             for world, tally in zip(finished, each, strict=True):
                 results[world] = {"metrics": self.interface.summarise(tally), "tally": tally.copy()}
         return results
+
+
+def _described(request: Request) -> Interface:
+    from v2xgym.bridge.local import configure
+
+    return configure(request)[1]
 
 
 def _worker_counts(workers: int | None, request: Request, listening: bool) -> range:

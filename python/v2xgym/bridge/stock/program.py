@@ -77,7 +77,9 @@ class Program:
 
     def _launch(self, launcher: Launcher, seed: int) -> Peers:
         command = list(launcher.command)
-        self._peers = peers = Peers(self._address, self._timeouts, lambda _: shlex.join(command))
+        self._peers = peers = Peers(
+            self._address, self._timeouts, lambda _: f"To repeat the run: {shlex.join(command)}"
+        )
         command += [f"--openGymPort={peers.endpoint.rpartition(':')[2]}", f"--simSeed={seed}"]
         peers.processes.append(ChildProcess(command, None, launcher.folder, launcher.show_output))
         return peers

@@ -53,25 +53,36 @@ def read_numbers(container: Any) -> NDArray[Any]:
     return np.array(getattr(box, _FIELDS[dtype])[:], dtype)
 
 
-def pack_action(action: Any, space: spaces.Space[Any]) -> Any:
-    """The action in the container type that the program will cast it to."""
+def has_doubles(space: spaces.Space[Any]) -> bool:
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        return any(map(has_doubles, space.values() if isinstance(space, spaces.Dict) else space))
+    return space.dtype == np.float64
+
+
+def pack_action(action: Any, space: spaces.Space[Any], doubles: bool) -> Any:
+    """Without `doubles`, a Box of them gets a container of floats, as from ns3-gym's agent."""
     if isinstance(space, spaces.Discrete):
         if not (isinstance(action, int | np.integer) and 0 <= int(action) < int(space.n)):
             action = _numbers_within(action, space, 0, space.n - 1)
         return _wrap(DISCRETE, data=int(action))
     if isinstance(space, spaces.Box):
-        return pack_array(_numbers_within(action, space, space.low, space.high))
+        numbers = _numbers_within(action, space, space.low, space.high)
+        if numbers.dtype == np.float64 and not doubles:
+            with np.errstate(over="ignore"):
+                numbers = numbers.astype(np.float32)
+        return pack_array(numbers)
     if isinstance(space, spaces.Dict):
         if not isinstance(action, Mapping) or action.keys() != space.keys():
             raise ActionError(f"The action must be a dict with the keys {list(space)}.")
-        parts = [pack_action(action[name], part) for name, part in space.items()]
+        parts = [pack_action(action[name], part, doubles) for name, part in space.items()]
         for name, part in zip(space, parts, strict=True):
             part.name = name
         return _wrap(DICT, element=parts)
     assert isinstance(space, spaces.Tuple)
     if not isinstance(action, tuple | list) or len(action) != len(space):
         raise ActionError(f"The action must be a tuple of {len(space)} parts.")
-    return _wrap(TUPLE, element=map(pack_action, action, space))
+    pairs = zip(action, space, strict=True)
+    return _wrap(TUPLE, element=[pack_action(value, part, doubles) for value, part in pairs])
 
 
 def pack_array(array: NDArray[Any]) -> Any:
