@@ -64,12 +64,9 @@ class ChildProcess:
     def exit_status(self, patience: float = 0) -> str | None:
         """How it ended, in words; None if it still runs after `patience` seconds."""
         try:
-            code = self._process.wait(patience)
+            return describe_exit(self._process.wait(patience))
         except subprocess.TimeoutExpired:
             return None
-        if code < 0:
-            return f"was killed by signal {-code} ({signal.strsignal(-code)})"
-        return f"exited with status {code}"
 
     @property
     def succeeded(self) -> bool:
@@ -85,6 +82,13 @@ class ChildProcess:
             for process in self._group:
                 process.returncode = 0
             self._files.close()
+
+
+def describe_exit(code: int) -> str:
+    """`code` is negative for a signal, as in `subprocess`."""
+    if code < 0:
+        return f"was killed by signal {-code} ({signal.strsignal(-code)})"
+    return f"exited with status {code}"
 
 
 def _reap(group: "list[subprocess.Popen[bytes]]", files: contextlib.ExitStack) -> None:

@@ -21,6 +21,7 @@ from v2xgym.cli.output import note, say
 from v2xgym.cli.reproduce import reproduce
 from v2xgym.cli.run import run
 from v2xgym.cli.serve import serve
+from v2xgym.cli.supervisor import continue_in_child, exit_at_ctrl_c
 from v2xgym.cli.sweep import sweep
 from v2xgym.cli.train import train
 from v2xgym.cli.validate import demo, validate
@@ -72,14 +73,24 @@ class _Notes(logging.Handler):
 
 
 _NOTES = _Notes()
+_SUPERVISED = ("demo", "describe", "run", "validate")
+"""They call ns-3 in their own process, and have little to save when they are interrupted."""
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Exits with 0, with 2 after bad input, with 1 after a failure, or with 130 after Ctrl-C."""
+    """Exits with 0, with 2 after bad input, with 1 after a failure, or with 130 after Ctrl-C.
+
+    Without `arguments`, it takes over the process.
+    """
     logger = logging.getLogger("v2xgym")
     logger.addHandler(_NOTES)
     logger.setLevel(logging.INFO)
     words = [_with_home(word) for word in (sys.argv[1:] if arguments is None else arguments)]
+    if arguments is None and words:
+        if words[0] in _SUPERVISED:
+            continue_in_child(words)
+        elif words[0] == "serve":
+            exit_at_ctrl_c()
     try:
         app(words, prog_name="v2xgym")
     except (Error, OSError) as error:

@@ -1,11 +1,14 @@
 """Ctrl-C and SIGTERM as exceptions that can be held back while a state is half changed."""
 
+import math
 import signal
 import threading
+import time
 from types import FrameType
 from typing import Any, Self
 
-_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_ECHO_SECONDS = 0.5  # a signal may come twice, and the second would interrupt the clean-up
 
 
 class Interrupts:
@@ -13,12 +16,13 @@ class Interrupts:
 
     def __init__(self) -> None:
         self._held = False
+        self._arrived = -math.inf
         self._waiting: list[BaseException] = []
         self._handlers: dict[int, Any] = {}
 
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():
-            self._handlers = {number: signal.signal(number, self._arrive) for number in _SIGNALS}
+            self._handlers = {number: signal.signal(number, self._arrive) for number in SIGNALS}
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -34,6 +38,9 @@ class Interrupts:
             raise self._waiting.pop()
 
     def _arrive(self, number: int, frame: FrameType | None) -> None:
+        if time.monotonic() < self._arrived + _ECHO_SECONDS:
+            return
+        self._arrived = time.monotonic()
         self._waiting = [
             KeyboardInterrupt() if number == signal.SIGINT else SystemExit(128 + number)
         ]
