@@ -2,6 +2,7 @@
 name: v2xgym
 
 x-confined: &confined
+  platform: linux/amd64 # ns-3's wheel exists for no other; an ARM host emulates it
   user: ${HOST_UID:-1000}:${HOST_GID:-1000}
   init: true
   read_only: true
@@ -35,7 +36,7 @@ services:
     command: ${SCENARIO:-sidelink}
     volumes:
       - simulator-keys:/keys/simulator:ro
-    restart: on-failure
+    restart: on-failure:5 # without a limit, a mistyped scenario would restart for ever
 
 networks:
   simulation:

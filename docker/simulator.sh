@@ -10,4 +10,4 @@ for _ in $(seq 3000); do # 10 minutes; then `serve` says what is missing
   [ -e "$keys/agent.key" ] && break
   sleep 0.2
 done
-exec v2xgym serve --connect "$agent" --keys "$keys" --episodes 1 "$@"
+exec v2xgym serve --connect "$agent" --keys "$keys" --episodes 1 --wait 600 "$@"

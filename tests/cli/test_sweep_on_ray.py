@@ -49,6 +49,7 @@ def gates(workdir, tmp_path_factory):
     Path("helper.py").write_text("SCALE = 2")
     Path("data").mkdir()
     Path("data/answer.txt").write_text("3")
+    Path("data/.gitignore").write_text("*.txt\n")
     return folder
 
 

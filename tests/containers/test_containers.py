@@ -130,6 +130,12 @@ def test_services_run_unprivileged_and_publish_nothing(name):
     assert any("agent-keys" in volume for volume in service["volumes"]) == (name == "agent")
 
 
+@pytest.mark.parametrize("name", ["agent", "simulator"])
+def test_services_name_their_platform_and_never_restart_for_ever(name):
+    assert SERVICES[name]["platform"] == "linux/amd64"
+    assert re.fullmatch(r"no|on-failure:\d+", SERVICES[name].get("restart", "no"))
+
+
 def test_the_build_context_has_what_the_build_reads():
     kept = re.findall(r"^!(.*)", (ROOT / ".dockerignore").read_text(), re.M)
     assert [pattern for pattern in kept if not list(ROOT.glob(pattern))] == []

@@ -15,7 +15,6 @@ from v2xgym.bridge.interface import Measurement
 from v2xgym.bridge.rows import Rows
 from v2xgym.errors import SettingError
 from v2xgym.report.files import csv_field, replacing
-from v2xgym.studies.animation import Animation
 from v2xgym.studies.evaluation import Evaluation
 from v2xgym.studies.progress import Progress, silent
 from v2xgym.studies.rollout import prepare, watch
@@ -54,6 +53,8 @@ class Recording:
         self, policy: Policy, seeds: Sequence[int], folder: Path, progress: Progress = silent
     ) -> Evaluation:
         """The same result as `evaluate`. The animation shows the first episode."""
+        from v2xgym.studies.animation import Animation  # a simulator's image has no Pillow
+
         setup = prepare(self.setup, policy)
         steps, tallies, wall_seconds = setup.episode_steps, [], 0.0
         measurements = ["packets"] if self.packets else []

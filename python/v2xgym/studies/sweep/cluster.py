@@ -4,7 +4,9 @@ import contextlib
 import functools
 import itertools
 import logging
+import shutil
 import socket
+import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
@@ -46,12 +48,14 @@ class Cluster:
         self._ray: Any = import_extra("ray")
         self._limit, self._timeout_s, self._release = limit, timeout_s, _release()
         try:
-            self._ray.init(
-                address,
-                runtime_env={"working_dir": str(stage)},
-                logging_level=logging.ERROR,
-                log_to_driver=False,
-            )
+            # From a folder, Ray would leave out whatever a .gitignore in it lists.
+            with tempfile.TemporaryDirectory() as scratch:
+                self._ray.init(
+                    address,
+                    runtime_env={"working_dir": shutil.make_archive(f"{scratch}/s", "zip", stage)},
+                    logging_level=logging.ERROR,
+                    log_to_driver=False,
+                )
         except (
             ImportError,
             OSError,
@@ -156,7 +160,7 @@ def _other_release(release: str) -> str | None:
 def _unreachable(address: str, error: Exception) -> str:
     return (
         f"Cannot use the Ray cluster at {address}: {_last_line(error).rstrip('.')}. "
-        "Start one with `ray start`, or leave out --ray to use this machine's cores."
+        "Start one with `ray start --head`, or leave out --ray to use this machine's cores."
     )
 
 
