@@ -21,7 +21,18 @@ def refuse_begun(command: str, out: Path | None, marker: str) -> None:
         )
 
 
-def warn_if_unfinished(candidate: Candidate) -> None:
+def warn_of_differences(candidate: Candidate) -> None:
+    """Says in what a saved policy, or the world that it now meets, is not as it was planned."""
+    _warn_if_unfinished(candidate)
+    _warn_of_other_physics(candidate)
+    for path in candidate.changed:
+        note(
+            f"The data of {path} has changed since this policy was trained on it. The results are "
+            "for the data as it is now."
+        )
+
+
+def _warn_if_unfinished(candidate: Candidate) -> None:
     if (run := candidate.run) and (curve := run.curve()):
         done, steps = curve[-1]["step"], run.manifest.learner.steps
         if done != steps:
@@ -31,7 +42,7 @@ def warn_if_unfinished(candidate: Candidate) -> None:
             )
 
 
-def warn_of_other_physics(candidate: Candidate) -> None:
+def _warn_of_other_physics(candidate: Candidate) -> None:
     physics = candidate.setup.interface.physics
     if (run := candidate.run) and run.manifest.physics != physics:
         note_physics(

@@ -42,8 +42,7 @@ def run(
     """Simulate a scenario under a policy, and print its metrics."""
     settings = options.read_settings(assignments, phy=phy, preset=preset)
     candidate = find_candidate(policy, scenario, settings)
-    resuming.warn_if_unfinished(candidate)
-    resuming.warn_of_other_physics(candidate)
+    resuming.warn_of_differences(candidate)
     setup, seeds = prepare(candidate.setup, candidate.policy), episode_seeds(seed, episodes)
     recording = Recording(setup, packets, pcap, animation)
     folder = claim_folder(out, scenario) if out or recording.names else None
@@ -59,6 +58,7 @@ def run(
         "seed": seed,
         "episodes": episodes,
         "settings": setup.settings,
+        "digests": setup.digests,
         "physics": setup.interface.physics,
         "metrics": evaluation.metrics,
         "intervals": evaluation.intervals,

@@ -43,7 +43,10 @@ def train(
     ] = None,
     out: options.Out = None,
     resume: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Go on with an interrupted run.")
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Go on with an interrupted run. Name a moved file with --set."
+        ),
     ] = None,
     device: options.Device = "cpu",
     tensorboard: options.TensorBoard = False,
@@ -68,19 +71,25 @@ def train(
     from v2xgym.studies import training
     from v2xgym.studies.run_folder import MANIFEST, RunFolder
 
-    means = training.Means(device, tensorboard, _simulator_options(listen, keys, simulators))
+    files = options.read_settings(assignments) if resume else {}
+    means = training.Means(device, tensorboard, _simulator_options(listen, keys, simulators), files)
     if resume:
-        if any((scenario, agent, learner, phy, preset, assignments, seed, episodes, out)):
+        if any((scenario, agent, learner, phy, preset, seed, episodes, out)):
             raise SettingError(
                 "A resumed run keeps its scenario, agent and settings. Leave them alone."
             )
         run = RunFolder(resume)
-        physics = training.under_current_physics(run.manifest).physics
+        physics = describe(run.manifest.scenario).physics
         if physics != run.manifest.physics:
             goes_on = (
                 f"Any steps that remain use the new one, and {MANIFEST} records where it begins."
             )
             resuming.note_physics("This run was begun", run.manifest.physics, physics, goes_on)
+        if not run.manifest.digests and (trace := run.manifest.given_settings.get("trace")):
+            note(
+                "This run does not record the content of its trace, so "
+                f"{files.get('trace', trace)} is taken to be the same."
+            )
     elif scenario is None:
         raise SettingError("Name a scenario to train on (see `v2xgym list`), or give --resume DIR.")
     else:

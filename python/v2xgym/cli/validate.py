@@ -84,11 +84,10 @@ def validate(
     settings = options.read_settings(assignments, preset=preset)
     phys = _split([*(phys or ()), *([settings["phy"]] if "phy" in settings else ())])
     settings.pop("phy", None)
-    candidate = find_candidate(policy, scenario, settings)
-    resuming.warn_if_unfinished(candidate)
-    resuming.warn_of_other_physics(candidate)
     lists = [*(f"density_per_km={each}" for each in densities or ()), *(varied or ())]
     variations = [*_variations(lists), *(("trace", path) for path in traces or ())]
+    candidate = find_candidate(policy, scenario, settings, variations)
+    resuming.warn_of_differences(candidate)
     plan = Plan(
         candidate.setup, candidate.policy, phys, _split(baselines), variations, requirements or ()
     )

@@ -1,7 +1,9 @@
 """The settings that name files. Simulators are sent arrays, never paths."""
 
 import dataclasses
+import hashlib
 import os
+import weakref
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -46,6 +48,8 @@ class Table:
 
 
 Loaded = Trace | Table
+
+_digests: weakref.WeakKeyDictionary[Loaded, str] = weakref.WeakKeyDictionary()
 
 
 def _trace(path: Path, scenario: str, settings: Mapping[str, Any]) -> Trace:
@@ -120,6 +124,22 @@ def with_paths(loaded: Mapping[str, Value | Loaded]) -> dict[str, Value]:
     }
 
 
+def digests(loaded: Mapping[str, Value | Loaded]) -> dict[str, str]:
+    """For each file, a digest of the numbers that a simulator gets from it.
+
+    So that of a .sumocfg follows from all its inputs, and no digest depends on a path or a comment.
+    """
+    files = {name: value for name, value in loaded.items() if isinstance(value, Loaded)}
+    for file in files.values():
+        if file not in _digests:
+            _digests[file] = _digest(file.samples if isinstance(file, Trace) else file.rows)
+    found = {name: _digests[file] for name, file in files.items()}
+    trace = None if "buildings" in loaded else files.get("trace")
+    if isinstance(trace, Trace) and trace.buildings is not None and len(trace.buildings):
+        found["buildings"] = _digest(trace.buildings)
+    return found
+
+
 def build_request(scenario: str, settings: Mapping[str, object], **fields: Any) -> Request:
     """Reads the files that the settings name, unless that is done."""
     values = load_files(scenario, settings)
@@ -144,6 +164,10 @@ def _load_options(settings: Mapping[str, object]) -> dict[str, Value]:
     given = {o.name: settings[o.name] for o in TRACE_OPTIONS if o.name in settings}
     checked = check_settings(given, (), TRACE_OPTIONS)
     return {name.removeprefix("trace_"): value for name, value in checked.items()}
+
+
+def _digest(rows: Floats) -> str:
+    return hashlib.sha256(_as_bytes(rows)).hexdigest()[:24]
 
 
 def _as_bytes(rows: Floats) -> bytes:

@@ -36,6 +36,7 @@ def export(run: RunFolder, path: Path) -> None:
     origin = Origin(
         scenario=manifest.scenario,
         given_settings=manifest.deployed_settings,
+        digests=manifest.digests,
         epsilon=manifest.deployed_epsilon,
         physics=manifest.physics,
     )

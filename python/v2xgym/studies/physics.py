@@ -38,9 +38,16 @@ def migrated_settings(
     policy then gets the lowest MCS, from its own on, at which the packet has its old width.
 
     In version 1 a trace did not choose the preset, so a policy that names none gets the first.
+    It also accepted a `vehicle_mix` that had no effect, which is now refused.
     """
     if physics == FIRST_PHYSICS and "trace" in given:
         given = with_first_preset(scenario, given)
+    if physics == FIRST_PHYSICS and scenario in ("offloading", "network-selection"):
+        in_lanes = "trace" not in given and str(given.get("road")).strip().lower() in (
+            "highway",
+            "urban",
+        )
+        return {k: v for k, v in given.items() if in_lanes or k != "vehicle_mix"}
     if scenario != "sidelink" or physics != FIRST_PHYSICS:
         return dict(given)
     pool = {name: value for name, value in given.items() if name not in TRACE_SETTINGS}

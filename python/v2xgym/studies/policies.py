@@ -1,8 +1,8 @@
 """From a name on a command line to a policy, and the setup in which it is to run."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -19,6 +19,13 @@ from v2xgym.errors import SettingError
 from v2xgym.paths import user_path
 from v2xgym.studies.physics import migrated_settings, with_first_preset
 from v2xgym.studies.setup import Setup
+from v2xgym.studies.stored_inputs import (
+    changed_files,
+    full_path,
+    holds_the_trace,
+    missing_files,
+    require_files,
+)
 
 if TYPE_CHECKING:
     from v2xgym.studies.run_folder import RunFolder
@@ -31,6 +38,8 @@ class Candidate:
     policy: Policy
     setup: Setup
     run: "RunFolder | None" = None
+    changed: Sequence[str] = ()
+    """The files that it brings along whose content is no longer that of its training."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +52,8 @@ class Source:
     trained_with: Mapping[str, Value] | None = None
     """The settings that were given then; None for a policy that does not say."""
     run: "RunFolder | None" = None
+    digests: Mapping[str, str] = field(default_factory=dict)
+    """Those of the files in `trained_with`, as they were then."""
 
     def __post_init__(self) -> None:
         # A trace would otherwise choose another preset, with other spaces.
@@ -50,12 +61,37 @@ class Source:
             named = with_first_preset(self.scenario, self.trained_with)
             object.__setattr__(self, "trained_with", named)
 
+    def with_trace_among(self, paths: Sequence[Value]) -> "Source":
+        """With the path of its trace replaced by one that holds the same, if one of them does."""
+        given = self.trained_with or {}
+        # Reading a trace is slow, so it is done only if there is something to gain.
+        if missing_files(given) or overridden(given, {"trace": ""}).keys() != given.keys():
+            for path in paths:
+                if holds_the_trace(path, given, self.digests):
+                    return replace(self, trained_with={**given, "trace": full_path(path)})
+        return self
 
-def find_candidate(name: str, scenario: str | None, settings: Mapping[str, str]) -> Candidate:
-    """A saved policy brings its scenario and settings, which `settings` override."""
-    source = find_source(name, scenario)
-    setup = Setup(source.scenario, overridden(source.trained_with or {}, settings))
-    return Candidate(source.policy, setup, source.run)
+
+def find_candidate(
+    name: str,
+    scenario: str | None,
+    settings: Mapping[str, str],
+    variations: Sequence[tuple[str, str]] = (),
+) -> Candidate:
+    """A saved policy brings its scenario and settings, which `settings` override.
+
+    `variations` are those of a validation, each of which will go over the candidate's setup.
+    """
+    traces = [value for key, value in (*settings.items(), *variations) if key == "trace"]
+    source = find_source(name, scenario).with_trace_among(traces)
+    trained, varied = source.trained_with or {}, {key for key, _ in variations}
+    if len(varied) == 1 and missing_files(_brought(trained, settings)):
+        settings = {**settings, **dict(variations[:1])}  # which may do without the missing file
+    require_files(brought := _brought(trained, settings))
+    setup = Setup(source.scenario, overridden(trained, settings))
+    changed = changed_files(setup.given, source.digests, setup.digests)
+    paths = [str(brought[key]) for key in changed if key in brought and key not in varied]
+    return Candidate(source.policy, setup, source.run, paths)
 
 
 def find_source(name: str, scenario: str | None) -> Source:
@@ -92,7 +128,10 @@ def overridden(settings: Mapping[str, Value], changes: Mapping[str, Value]) -> d
     """`changes` over `settings`, less those of `settings` that describe another road."""
     dropped: tuple[str, ...] = ()
     if "trace" in changes:
-        dropped = _ROAD_SIZE + (_of_a_trace(settings) if "trace" in settings else ())
+        if "trace" not in settings:
+            dropped = _ROAD_SIZE
+        elif full_path(changes["trace"]) != full_path(settings["trace"]):
+            dropped = _ROAD_SIZE + _of_a_trace(settings)
     elif "density_per_km" in changes or "road_length_m" in changes:
         dropped = _of_a_trace(settings)
     kept = {name: value for name, value in settings.items() if name not in dropped}
@@ -101,6 +140,11 @@ def overridden(settings: Mapping[str, Value], changes: Mapping[str, Value]) -> d
         if 0 < len(spare) < len(_ROAD_SIZE):
             del kept[spare[0]]
     return kept | dict(changes)
+
+
+def _brought(settings: Mapping[str, Value], changes: Mapping[str, Value]) -> dict[str, Value]:
+    """Those of `settings` that remain under `changes`."""
+    return {k: value for k, value in overridden(settings, changes).items() if k not in changes}
 
 
 def _of_a_trace(settings: Mapping[str, Value]) -> tuple[str, ...]:
@@ -127,7 +171,7 @@ def _from_folder(kind: Literal["pretrained", "run"], folder: Path) -> Source:
     given = run.manifest.deployed_settings
     if kind == "pretrained":  # it may have been trained at a quicker fidelity than the default
         given.pop("phy", None)
-    return Source(kind, run.policy(), run.manifest.scenario, given, run)
+    return Source(kind, run.policy(), run.manifest.scenario, given, run, run.manifest.digests)
 
 
 def _from_onnx(name: str, scenario: str | None) -> Source:
@@ -141,7 +185,7 @@ def _from_onnx(name: str, scenario: str | None) -> Source:
         given = migrated_settings(
             origin.scenario, origin.given_settings, origin.physics, window[-1], actions
         )
-        return Source("onnx", onnx_policy(model), origin.scenario, given)
+        return Source("onnx", onnx_policy(model), origin.scenario, given, None, origin.digests)
     if scenario is None:
         raise SettingError(f"{name} does not say what it is for. Name that with --scenario.")
     return Source("onnx", onnx_policy(model), scenario)

@@ -2,8 +2,9 @@
 
 import contextlib
 import platform
+import shlex
 import zlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
@@ -60,6 +61,8 @@ class Manifest(BaseModel):
     training_settings: dict[str, Value] = {}
     """Those that go over the given ones in training, and that the policy does not bring along."""
     settings: dict[str, Value]
+    digests: dict[str, str] = {}
+    """Of the files that the settings name. Earlier versions recorded none."""
     agents: int = Field(ge=1)
     observation_size: int = Field(ge=1)
     actions: int = Field(ge=1)
@@ -126,11 +129,11 @@ class RunFolder:
         write_json(self.path / MANIFEST, manifest.model_dump())
         self.manifest = manifest
 
-    def save(self, state: Tensors) -> None:
+    def save(self, state: Tensors, curve: Curve) -> None:
         """Writes a checkpoint. Until that is whole, and afterwards too, the last one is kept."""
         if (self.path / CHECKPOINT).exists():
             (self.path / CHECKPOINT).replace(self.path / EARLIER)
-        self._write(CHECKPOINT, state, [])
+        self._write(CHECKPOINT, state, curve[-1:])
 
     def publish(self, values: Values, curve: Curve, finished: bool) -> None:
         """Writes the policy and the metrics, both of which follow from the checkpoint."""
@@ -139,11 +142,19 @@ class RunFolder:
         if finished and (self.path / CHECKPOINT).exists():
             (self.path / EARLIER).unlink(missing_ok=True)
 
-    def restore(self, module: nn.Module, loose: str) -> Tensor | None:
-        """Loads the last checkpoint, if there is one. Returns its tensor of any shape, `loose`."""
+    def restore(
+        self, module: nn.Module, loose: Collection[str]
+    ) -> tuple[Tensors, list[str]] | None:
+        """Loads the last checkpoint, if there is one.
+
+        Returns its tensors of any shape, `loose`, and the columns that its curve had.
+        """
         for name in (CHECKPOINT, EARLIER):
             if (self.path / name).exists():
-                return self._load(name, module, loose)
+                tensors, rows = self._load(name, module, loose), _notes(self.path / name).curve
+                with contextlib.suppress(InputError):  # earlier versions named them in the policy
+                    rows = rows or self.curve()
+                return tensors, list(rows[-1]) if rows else []
         if (self.path / WEIGHTS).exists():
             raise InputError(
                 f"{self.path} has a policy but no {CHECKPOINT}, so training cannot go on from it. "
@@ -161,7 +172,8 @@ class RunFolder:
         """The action values of all replicas."""
         if not (self.path / WEIGHTS).exists():
             raise InputError(
-                f"{self.path} has no policy yet. Run: v2xgym train --resume {self.path}"
+                f"{self.path} has no policy yet. Run: v2xgym train --resume "
+                + shlex.quote(str(self.path))
             )
         values = self.manifest.new_learner().online
         self._load(WEIGHTS, values)
@@ -180,17 +192,18 @@ class RunFolder:
         notes = _Notes(checksum=_checksum(tensors), curve=curve).model_dump_json()
         write_bytes(self.path / name, safetensors.torch.save(tensors, {"notes": notes}))
 
-    def _load(self, name: str, module: nn.Module, loose: str = "") -> Tensor | None:
+    def _load(self, name: str, module: nn.Module, loose: Collection[str] = ()) -> Tensors:
         with self._reading(name) as file:
             tensors = safetensors.torch.load_file(file)
             if not all(tensor.isfinite().all() for tensor in tensors.values()):
                 raise ValueError("it holds values that are not finite")
             if _checksum(tensors) != _notes(file).checksum:
                 raise ValueError("its contents have changed since it was written")
-            extra = tensors.pop(loose, None)
-            if _shapes(tensors) != _shapes(module.state_dict()):
+            extra = {key: tensors.pop(key) for key in loose if key in tensors}
+            wanted = {key: value for key, value in module.state_dict().items() if key not in loose}
+            if _shapes(tensors) != _shapes(wanted) or len(extra) != len(loose):
                 raise ValueError(f"its tensors are not those that {MANIFEST} describes")
-            module.load_state_dict(tensors)
+            module.load_state_dict(tensors, strict=False)
         return extra
 
     def _reading(self, name: str) -> contextlib.AbstractContextManager[Path]:

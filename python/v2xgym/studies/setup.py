@@ -7,7 +7,7 @@ from typing import Any
 from v2xgym.bridge.interface import Value
 from v2xgym.envs import custom, describe, make_vec
 from v2xgym.envs.factory import BUILT_IN
-from v2xgym.envs.inputs import TRACE_SETTINGS, Loaded, load_files, with_paths
+from v2xgym.envs.inputs import TRACE_SETTINGS, Loaded, digests, load_files, with_paths
 from v2xgym.envs.vector import ScenarioVectorEnv
 from v2xgym.traces import Trace
 
@@ -42,6 +42,11 @@ class Setup:
     def files(self) -> dict[str, Loaded]:
         """The content of each file that a setting names."""
         return {name: value for name, value in self._given.items() if isinstance(value, Loaded)}
+
+    @property
+    def digests(self) -> dict[str, str]:
+        """What records hold of each file's content."""
+        return digests(self._given)
 
     @property
     def trace(self) -> Trace | None:

@@ -23,6 +23,7 @@ class Origin(BaseModel):
     format: Literal[1] = 1
     scenario: str
     given_settings: dict[str, Value]
+    digests: dict[str, str] = {}
     epsilon: float = Field(ge=0, le=1)
     physics: int = 1
 

@@ -1,6 +1,7 @@
 """Runs those trials of a plan for which its folder has no result yet."""
 
 import contextlib
+import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from v2xgym.studies.sweep.cluster import Cluster
 from v2xgym.studies.sweep.journal import Journal
 from v2xgym.studies.sweep.plan import Plan
 from v2xgym.studies.sweep.pool import Pool
+from v2xgym.studies.sweep.reads import file_digest
 from v2xgym.studies.sweep.results import TABLE
 from v2xgym.studies.sweep.trial import Trial
 
@@ -36,7 +38,13 @@ def run_missing(
 ) -> int:
     """Returns how many it ran. A trial that failed before is tried again."""
     trials = plan.trials()
-    missing = [trial for trial in trials if not journal.has_result(trial.key)]
+    digest = functools.cache(lambda name: file_digest(plan.folder / name))
+
+    def is_unchanged(name: str, read: str) -> bool:
+        only_on_nodes = ray is not None and Path(name).is_absolute() and digest(name) is None
+        return only_on_nodes or digest(name) == read
+
+    missing = [trial for trial in trials if not journal.has_result(trial.key, is_unchanged)]
     if not missing:
         return 0
     kept = len(trials) - len(missing)

@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -32,8 +32,11 @@ class Journal:
         if not line.endswith(b"\n"):
             file.write(b"\n")
 
-    def has_result(self, key: str) -> bool:
-        return key in self.outcomes and self.outcomes[key].tally is not None
+    def has_result(self, key: str, is_unchanged: Callable[[str, str], bool]) -> bool:
+        """`is_unchanged` is asked about the path and digest of each file that the trial read."""
+        if (outcome := self.outcomes.get(key)) is None or outcome.tally is None:
+            return False
+        return all(is_unchanged(*read) for read in (outcome.reads or {}).items())
 
     def add(self, outcome: Outcome) -> None:
         self.outcomes[outcome.key] = outcome

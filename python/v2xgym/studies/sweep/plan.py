@@ -18,6 +18,7 @@ from v2xgym.studies.physics import FIRST_PHYSICS
 from v2xgym.studies.policies import Source, find_source, overridden
 from v2xgym.studies.rollout import prepare
 from v2xgym.studies.setup import Setup
+from v2xgym.studies.stored_inputs import full_path, missing_files, require_files
 from v2xgym.studies.sweep.file import Entry, SweepFile
 from v2xgym.studies.sweep.problems import Problems
 from v2xgym.studies.sweep.stage import Stage, digest
@@ -28,6 +29,11 @@ from v2xgym.traces.fields import blamed_on
 def point_name(point: Mapping[str, Value]) -> str:
     """Numbers keep all their digits, since results are filed under these names."""
     return ", ".join(f"{key}={format_value(value, digits=15)}" for key, value in point.items())
+
+
+def _located(given: Mapping[str, Value], stated: Mapping[str, Value]) -> Mapping[str, Value]:
+    """A saved policy's settings, with what is stated in place of any file that is gone."""
+    return overridden(given, stated) if missing_files(given) else given
 
 
 @dataclass(frozen=True)
@@ -87,16 +93,28 @@ class Plan:
     def _inherit(self, policies: Sequence[tuple[Entry, Source]]) -> dict[str, Value]:
         """They hold for every policy, or the comparison would be between different worlds."""
         stated = {**self.file.fixed, **{key: values[0] for key, values in self.file.axes.items()}}
-        saved = [(e, s.trained_with) for e, s in policies if s.trained_with is not None]
+        traces = [self.file.fixed["trace"]] if "trace" in self.file.fixed else []
+        sources = [(entry, source.with_trace_among(traces)) for entry, source in policies]
+        saved = [(e, s.trained_with) for e, s in sources if s.trained_with is not None]
+        changes = dict(stated)
+        if traces and all(given.get("trace") == full_path(traces[0]) for _, given in saved):
+            del changes["trace"]  # it is their own, so it comes with its crop and its map
+        elif "trace" in stated:
+            changes["trace"] = ""
         inherited = {
             key: value
             for entry, given in saved
-            for key, value in overridden(given, stated).items()
-            if key not in stated and key not in entry.settings
+            for key, value in overridden(given, changes).items()
+            if key not in changes and key not in entry.settings
         }
-        if len(saved) > 1 and inherited:
-            with self._problems.noted():
-                self._require_agreement(inherited, saved)
+        with self._problems.noted():
+            require_files(
+                {k: v for k, v in inherited.items() if k not in stated},
+                '{} = "PATH" under [settings]',
+            )
+            if len(saved) > 1 and inherited:
+                found = [(e, _located(given, {**stated, **e.settings})) for e, given in saved]
+                self._require_agreement(inherited, found)
         return inherited
 
     def _require_agreement(

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
+from v2xgym.agents.own_modules import local_modules
 from v2xgym.envs.inputs import Loaded, Table
 from v2xgym.errors import InputError
 from v2xgym.extras import import_extra
@@ -85,12 +86,7 @@ class Stage:
 
     def keep_modules(self, name: str) -> str:
         """Those imported so far from the working folder. Returns a digest of all `name` uses."""
-        for module_name, module in list(sys.modules.items()):
-            file = Path(getattr(module, "__dict__", {}).get("__file__") or "/")
-            if file.is_relative_to(Path.cwd()):
-                inside = file.relative_to(Path.cwd())
-                if inside.parts and inside.parts[0].split(".")[0] == module_name.split(".")[0]:
-                    self._users_files[str(inside)] = _read(inside)
+        self._users_files |= {str(path): _read(path) for path in local_modules().values()}
         own = Path(getattr(sys.modules.get(name.partition(":")[0]), "__file__", None) or "/")
         return digest(_named(self._users_files).encode(), _read(own) if own.is_file() else b"")
 

@@ -29,3 +29,5 @@ class Outcome(NamedTuple):
     error: str | None = None
     seconds: float = 0
     physics: int = FIRST_PHYSICS
+    reads: dict[str, str] | None = None
+    """The digests of the files that a user's policy read, by their paths."""

@@ -10,7 +10,8 @@ from torch import nn
 from v2xgym.agents.learner import Array, Flags, share_buffers
 from v2xgym.agents.schedule import Schedule
 from v2xgym.bridge.interface import Interface
-from v2xgym.studies.run_folder import Curve
+from v2xgym.errors import InputError
+from v2xgym.studies.run_folder import MANIFEST, Curve
 
 _OWN = ("reward_per_step", "loss", "mean_value")
 _REWARD, _LOSS, _VALUE = range(len(_OWN))
@@ -28,8 +29,8 @@ class Ledger(nn.Module):
             for metric in interface.metrics
             if not (metric.axis or metric.of_road) and metric.name not in (*_OWN, "episode_seconds")
         }
-        columns = len(_OWN) + len(self._metrics)
-        self._sums = np.zeros((self._points, 2, columns, schedule.replicas))
+        self._columns = [*_OWN, *self._metrics]
+        self._sums = np.zeros((self._points, 2, len(self._columns), schedule.replicas))
         self._steps = np.zeros((), np.int64)
         share_buffers(self, {"sums": self._sums, "step_count": self._steps})
 
@@ -41,11 +42,26 @@ class Ledger(nn.Module):
     def whole_points(self) -> int:
         return self.steps * self._points // self._schedule.steps
 
+    def take_over(self, sums: Array, columns: Sequence[str]) -> None:
+        """Loads a checkpoint's sums by the `columns` of its curve.
+
+        A scenario may have gained or lost metrics since. Those that it has lost stay in the curve.
+        """
+        points, _, count, replicas = sums.shape
+        if (points, replicas) != (self._points, self._schedule.replicas):
+            raise InputError(f"The checkpoint's curve is not the one that {MANIFEST} describes.")
+        names = columns[-count:] or _OWN
+        self._columns = list(dict.fromkeys([*self._columns, *names]))
+        self._sums = np.zeros((points, 2, len(self._columns), replicas))
+        self._sums[:, :, list(map(self._columns.index, names))] = sums[:, :, : len(names)]
+        share_buffers(self, {"sums": self._sums})
+
     def add_episodes(self, ended: Flags, tallies: Array) -> None:
         """The metrics of the episodes that end with the step about to be added."""
         kept = tallies[..., list(self._metrics.values())] * ended[:, None, None]
         pooled = kept.reshape(self._schedule.replicas, self._schedule.worlds, 2, -1).sum(axis=1)
-        self._sums[self.whole_points, :, len(_OWN) :] += pooled.transpose(1, 2, 0)
+        columns = slice(len(_OWN), len(_OWN) + len(self._metrics))
+        self._sums[self.whole_points, :, columns] += pooled.transpose(1, 2, 0)
 
     def add_step(
         self, rewards: Array, acted: Flags, values: NDArray[Any], losses: Sequence[NDArray[Any]]
@@ -76,6 +92,6 @@ class Ledger(nn.Module):
             for replica in range(schedule.replicas):
                 pairs = zip(sums[:, replica].tolist(), weights[:, replica].tolist(), strict=True)
                 means = [total / weight if weight else None for total, weight in pairs]
-                named = dict(zip([*_OWN, *self._metrics], means, strict=True))
+                named = dict(zip(self._columns, means, strict=True))
                 rows.append({"seed": self._seed + replica, **place, **named})
         return rows

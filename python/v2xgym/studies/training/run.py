@@ -13,6 +13,7 @@ from v2xgym.agents.kinds import AnyConfig
 from v2xgym.agents.learner import find_device, torch_threads
 from v2xgym.bridge.interface import Value
 from v2xgym.envs import describe
+from v2xgym.envs.inputs import FILE_SETTINGS
 from v2xgym.envs.seeds import check_seed
 from v2xgym.errors import SettingError
 from v2xgym.extras import import_extra
@@ -21,12 +22,13 @@ from v2xgym.studies.progress import Progress, silent
 from v2xgym.studies.run_folder import MANIFEST, Curve, EarlierPhysics, Manifest, RunFolder
 from v2xgym.studies.setup import Setup
 from v2xgym.studies.stored import locked
+from v2xgym.studies.stored_inputs import full_path, require_files
 from v2xgym.studies.training.session import Session
 from v2xgym.studies.training.tensorboard import event_log
 
 CHECKPOINT_SECONDS = 20
 MAX_FULL_WORLDS = 64
-_ROUND = "round_actions"
+_ROUND, _SUMS = "round_actions", "ledger.sums"
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Means:
     tensorboard: bool = False
     simulators: Mapping[str, Any] = field(default_factory=dict)
     """Options for `Setup.open`."""
+    files: Mapping[str, str] = field(default_factory=dict)
+    """Where the run's files are now, by their settings, if they have moved."""
 
     def __post_init__(self) -> None:
         find_device(self.device)
@@ -60,6 +64,7 @@ def plan_run(
         given_settings=given,
         training_settings=dict(fitted),
         settings=setup.settings,
+        digests=setup.digests,
         agents=setup.interface.agents,
         observation_size=setup.interface.observation_size,
         actions=setup.interface.actions,
@@ -72,7 +77,20 @@ def plan_run(
     return manifest
 
 
-def under_current_physics(manifest: Manifest) -> Manifest:
+def _with_files(manifest: Manifest, files: Mapping[str, str]) -> Manifest:
+    """The manifest with its files at these paths. A session checks what they hold."""
+    if others := [k for k in files if k not in FILE_SETTINGS or k not in manifest.given_settings]:
+        raise SettingError(
+            f"A resumed run keeps its settings, so leave out {', '.join(others)}. With --resume, "
+            "--set only says where a file of the run is now."
+        )
+    paths = {name: full_path(path) for name, path in files.items()}
+    require_files({k: value for k, value in manifest.given_settings.items() if k not in paths})
+    given, settings = manifest.given_settings | paths, manifest.settings | paths
+    return manifest.model_copy(update={"given_settings": given, "settings": settings})
+
+
+def _under_current_physics(manifest: Manifest) -> Manifest:
     """The manifest with which this v2xgym goes on. It is the same if the physics is."""
     if describe(manifest.scenario).physics == manifest.physics:
         return manifest
@@ -94,7 +112,8 @@ def train(
     An interrupt or a failed simulator is raised once a checkpoint has been saved.
     """
     means = means or Means()
-    manifest, config = under_current_physics(run.manifest), run.manifest.learner
+    stored = _with_files(run.manifest, means.files)
+    manifest, config = _under_current_physics(stored), stored.learner
     stop = min(config.steps, until or config.steps)
     with (
         locked(run.path / MANIFEST),
@@ -102,14 +121,21 @@ def train(
         contextlib.ExitStack() as stack,
     ):
         session = Session(manifest, means.device)
-        if (actions := run.restore(session.state, _ROUND)) is not None:
-            session.round = list(actions.numpy())
+        if restored := run.restore(session.state, (_ROUND, _SUMS)):
+            loose, columns = restored
+            session.round = list(loose[_ROUND].numpy())
+            session.ledger.take_over(loose[_SUMS].numpy(), columns)
         ledger, log = session.ledger, None
-        if manifest.physics != run.manifest.physics and ledger.steps < stop:
-            session.round = []  # its worlds cannot be played again
-            before = EarlierPhysics(physics=run.manifest.physics, until_step=ledger.steps)
-            earlier = [*manifest.earlier_physics, before]
-            run.amend(manifest.model_copy(update={"earlier_physics": earlier}))
+        if ledger.steps < stop:
+            earlier = [*manifest.earlier_physics]
+            if manifest.physics != stored.physics:
+                session.round = []  # its worlds cannot be played again
+                earlier.append(EarlierPhysics(physics=stored.physics, until_step=ledger.steps))
+            stored = manifest.model_copy(
+                update={"earlier_physics": earlier, "digests": session.digests}
+            )
+        if stored != run.manifest:
+            run.amend(stored)
             stack.enter_context(locked(run.path / MANIFEST))  # it is a new file
         if means.tensorboard:
             log = stack.enter_context(event_log(run.path / "tensorboard"))
@@ -122,7 +148,7 @@ def train(
             interrupts.hold()
             if ledger.steps > saved:
                 actions = torch.from_numpy(np.array(session.round))
-                run.save(session.state.state_dict() | {_ROUND: actions})
+                run.save(session.state.state_dict() | {_ROUND: actions}, ledger.curve())
                 saved = ledger.steps
             if ledger.steps:
                 run.publish(session.learner.online, ledger.curve(), ledger.steps == config.steps)

@@ -23,6 +23,7 @@ from v2xgym.errors import Error, InputError
 from v2xgym.studies.interrupts import Interrupts
 from v2xgym.studies.run_folder import Manifest
 from v2xgym.studies.setup import Setup
+from v2xgym.studies.stored_inputs import changed_files
 from v2xgym.studies.training.ledger import Ledger
 
 _TRAINING_SEEDS = (1 << 62, 1 << 63)  # far from those that anyone evaluates on
@@ -34,6 +35,13 @@ class Session:
     def __init__(self, manifest: Manifest, device: str = "cpu") -> None:
         given = manifest.given_settings | manifest.training_settings
         self._setup = setup = Setup(manifest.scenario, given)
+        self.digests = setup.digests
+        if changed := changed_files(given, manifest.digests, self.digests):
+            files = " and ".join(str(given[name]) for name in changed)
+            raise InputError(
+                f"The data of {files} is not what this run was begun with. Restore it, name a copy "
+                f"of the original with --set {changed[0]}=PATH, or start a new run."
+            )
         if changed := [k for k, v in manifest.settings.items() if setup.settings.get(k) != v]:
             raise InputError(
                 f"This run was begun with other values of {', '.join(changed)} than this v2xgym "

@@ -1,0 +1,50 @@
+"""The files that a stored policy was trained on, which may have moved or changed since."""
+
+import os
+from collections.abc import Mapping
+
+from v2xgym.bridge.interface import Value
+from v2xgym.envs.inputs import FILE_SETTINGS, NO_BUILDINGS, TRACE_SETTINGS, digests, load_files
+from v2xgym.errors import InputError
+from v2xgym.paths import user_path
+
+
+def full_path(value: Value) -> str:
+    """A file setting as it is recorded."""
+    return str(user_path(str(value)).absolute())
+
+
+def missing_files(given: Mapping[str, Value]) -> list[str]:
+    """The names of the settings whose file is not there."""
+    files = [name for name in FILE_SETTINGS if given.get(name, NO_BUILDINGS) != NO_BUILDINGS]
+    return [name for name in files if not os.path.lexists(str(given[name]))]
+
+
+def require_files(given: Mapping[str, Value], how: str = "--set {}=PATH") -> None:
+    """`how` is the way in which the user can name a setting's file."""
+    if missing := missing_files(given):
+        files = " or ".join(str(given[name]) for name in missing)
+        raise InputError(
+            f"There is no file {files}, which the training used. Say where it is now, with "
+            f"{' '.join(map(how.format, missing))}."
+        )
+
+
+def holds_the_trace(path: Value, given: Mapping[str, Value], recorded: Mapping[str, str]) -> bool:
+    """Whether this file gives the recorded traffic, when it is read with the `given` options."""
+    if "trace" not in recorded:
+        return False
+    options = {name: value for name, value in given.items() if name in TRACE_SETTINGS}
+    try:
+        return digests(load_files("", options | {"trace": path}))["trace"] == recorded["trace"]
+    except InputError:  # it may be another trace, which needs other options
+        return False
+
+
+def changed_files(
+    given: Mapping[str, Value], recorded: Mapping[str, str], found: Mapping[str, str]
+) -> list[str]:
+    """The settings whose files give other digests than those recorded, if any were recorded."""
+    changed = [name for name in FILE_SETTINGS if recorded and recorded.get(name) != found.get(name)]
+    # Buildings that no setting names are those of a .sumocfg.
+    return list(dict.fromkeys(name if name in given else "trace" for name in changed))
