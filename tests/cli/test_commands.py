@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from v2xgym.cli import main
-from v2xgym.studies.folders import claim_folder
 from v2xgym.studies.run_folder import Manifest, RunFolder
 from v2xgym.studies.training import train
 
@@ -105,7 +104,8 @@ def test_a_policy_that_is_half_trained_is_pointed_out(v2xgym, capsys):
         return capsys.readouterr().err
 
     manifest = v2xgym(f"train echo {SHORT} {TINY} --json")
-    run = RunFolder.create(claim_folder(Path("my run"), ""), Manifest(**manifest))
+    Path("my run").mkdir()
+    run = RunFolder.create(Path("my run"), Manifest(**manifest))
     train(run, until=25)
     assert "25 of its 40 steps of training. For the rest: v2xgym train --resume 'my run'" in notes()
     train(run)

@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -17,10 +18,10 @@ from v2xgym.agents.qlearning import encoders
 from v2xgym.agents.qlearning.learner import DeepLearner
 from v2xgym.envs.vector import ScenarioVectorEnv
 from v2xgym.studies import training
+from v2xgym.studies.folders import locked
 from v2xgym.studies.rollout import evaluate
 from v2xgym.studies.run_folder import RunFolder
 from v2xgym.studies.setup import Setup
-from v2xgym.studies.stored import locked
 
 SMALL = {"width": 16, "worlds": 8, "steps": 60, "random_steps": 5, "replay_size": 300}
 SMALL |= {"batch_size": 64, "learning_rate": 0.01, "target_period": 10}
@@ -263,8 +264,10 @@ def test_a_finished_run_is_left_as_it_is_and_another_seed_differs(tmp_path, trai
 
 
 def test_only_one_process_trains_a_run(trained):
-    with locked(trained.path / "run.json"), pytest.raises(InputError, match="another process"):
-        training.train(RunFolder(trained.path))
+    with locked(trained.path), ThreadPoolExecutor() as other:
+        error = other.submit(training.train, RunFolder(trained.path)).exception()
+    assert isinstance(error, InputError)
+    assert "another process" in str(error)
 
 
 def test_divergence_stops_training_before_anything_is_saved(tmp_path, monkeypatch):

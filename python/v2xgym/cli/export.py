@@ -1,5 +1,6 @@
 """`export`: a trained policy as an ONNX file."""
 
+import contextlib
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ import typer
 
 from v2xgym.cli import options
 from v2xgym.cli.output import print_json, say
+from v2xgym.studies.folders import locked
 
 
 def export(
@@ -19,7 +21,8 @@ def export(
     from v2xgym.studies.run_folder import RunFolder
 
     folder = RunFolder(run)
-    export.export(folder, file)
+    with locked(file) if file.parent.is_dir() else contextlib.nullcontext():
+        export.export(folder, file)
     manifest = folder.manifest
     history, size, actions = manifest.history, manifest.observation_size, manifest.actions
     if json:

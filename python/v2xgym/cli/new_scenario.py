@@ -11,13 +11,14 @@ import typer
 from v2xgym.cli import options
 from v2xgym.cli.output import print_json, say
 from v2xgym.errors import InputError
-from v2xgym.studies.folders import claim_folder
+from v2xgym.studies.folders import claimed_folder
 
 _NAME = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*")
 _MAX_NAME = 40
 
 
 def new_scenario(
+    context: typer.Context,
     name: Annotated[str, typer.Argument(help="The scenario's name, such as my-scenario.")],
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A new or empty folder.  [default: NAME]")
@@ -35,7 +36,7 @@ def new_scenario(
         )
     if name in (*scenario_names(), *PRESETS):
         raise InputError(f"{name} is already the name of a scenario or an agent. Choose another.")
-    folder = claim_folder(out or Path(name), name)
+    folder = context.with_resource(claimed_folder(out or Path(name), name))
     package = f"v2xgym_{name.replace('-', '_')}"
     for template in resources.files("v2xgym.cli").joinpath("scenario_template").iterdir():
         file = template.name.removesuffix(".in")

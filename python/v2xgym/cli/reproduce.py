@@ -9,13 +9,14 @@ from v2xgym.bridge.settings import require_known
 from v2xgym.cli import options, resuming
 from v2xgym.cli.output import explain, note, print_json, print_table, progress_bars, say
 from v2xgym.errors import SettingError
-from v2xgym.studies.folders import claim_folder
+from v2xgym.studies.folders import claimed_folder, locked
 from v2xgym.studies.reproduction import BUDGETS, MAX_SEED, NAMES
 
 DEFAULT_BUDGET = "quick"
 
 
 def reproduce(
+    context: typer.Context,
     study: Annotated[str | None, typer.Argument(help=f"One of {', '.join(NAMES)}.")] = None,
     budget: Annotated[
         str | None,
@@ -54,10 +55,11 @@ def reproduce(
     means = Means(device, tensorboard)
     if resume:
         folder, plan = resume, Plan.read(resume)
+        context.with_resource(locked(folder))
     else:
         resuming.refuse_begun("reproduce", out, STUDY_FILE)
         plan = Plan(name=str(study), budget=budget or DEFAULT_BUDGET, seed=seed)
-        folder = claim_folder(out, f"{plan.name}-{plan.budget}")
+        folder = context.with_resource(claimed_folder(out, f"{plan.name}-{plan.budget}"))
         plan.write(folder)
     if waiting := plan.unfinished(folder):
         physics = waiting[0].setup().interface.physics

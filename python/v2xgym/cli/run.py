@@ -10,13 +10,14 @@ from v2xgym.report.files import write_json
 from v2xgym.report.statistics import CONFIDENCE, MIN_EPISODES
 from v2xgym.report.tables import format_estimate
 from v2xgym.studies.evaluation import Evaluation, metric_table
-from v2xgym.studies.folders import claim_folder
+from v2xgym.studies.folders import claimed_folder
 from v2xgym.studies.policies import find_candidate
 from v2xgym.studies.recording import Recording
 from v2xgym.studies.rollout import episode_seeds, evaluate, prepare
 
 
 def run(
+    context: typer.Context,
     scenario: options.Scenario,
     policy: Annotated[
         str,
@@ -45,7 +46,8 @@ def run(
     resuming.warn_of_differences(candidate)
     setup, seeds = prepare(candidate.setup, candidate.policy), episode_seeds(seed, episodes)
     recording = Recording(setup, packets, pcap, animation)
-    folder = claim_folder(out, scenario) if out or recording.names else None
+    saves = out or recording.names
+    folder = context.with_resource(claimed_folder(out, scenario)) if saves else None
     with progress_bars() as progress:
         if folder and recording.names:
             evaluation = recording.run(candidate.policy, seeds, folder, progress)

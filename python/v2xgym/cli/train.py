@@ -14,7 +14,7 @@ from v2xgym.cli.output import explain, note, print_json, progress_bars, say
 from v2xgym.envs import describe
 from v2xgym.envs.worlds import MAX_WORKERS
 from v2xgym.errors import SettingError
-from v2xgym.studies.folders import claim_folder
+from v2xgym.studies.folders import claimed_folder, locked
 from v2xgym.studies.setup import Setup
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ DEFAULT_AGENT = "lstm-d3qn"
 
 
 def train(
+    context: typer.Context,
     scenario: Annotated[str | None, typer.Argument(help="A scenario; see `v2xgym list`.")] = None,
     agent: Annotated[
         str | None,
@@ -79,6 +80,7 @@ def train(
                 "A resumed run keeps its scenario, agent and settings. Leave them alone."
             )
         run = RunFolder(resume)
+        context.with_resource(locked(run.path))
         physics = describe(run.manifest.scenario).physics
         if physics != run.manifest.physics:
             goes_on = (
@@ -96,7 +98,8 @@ def train(
         resuming.refuse_begun("train", out, MANIFEST)
         settings = options.read_settings(assignments, phy=phy, preset=preset)
         manifest = _plan(scenario, agent, settings, options.read_settings(learner), episodes, seed)
-        run = RunFolder.create(claim_folder(out, f"{scenario}-{manifest.agent}"), manifest)
+        folder = context.with_resource(claimed_folder(out, f"{scenario}-{manifest.agent}"))
+        run = RunFolder.create(folder, manifest)
     resuming.announce("train", run.path)
     with progress_bars() as progress:
         training.train(run, progress, means)

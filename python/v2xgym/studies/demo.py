@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from v2xgym.agents.kinds import preset
-from v2xgym.studies.folders import claim_folder
+from v2xgym.studies.folders import claimed_folder
 from v2xgym.studies.progress import Progress, silent
 from v2xgym.studies.rollout import episode_seeds
 from v2xgym.studies.run_folder import RunFolder
@@ -33,8 +33,9 @@ def run_demo(
     setup = Setup(SCENARIO, SETTINGS | dict(settings))
     seeds = episode_seeds(seed, episodes)
     manifest = plan_run(setup, AGENT, preset(AGENT).changed({**LEARNER, **learner}), seed)
-    run = RunFolder.create(claim_folder(out, "demo"), manifest)
-    train(run, progress)
-    validation = Plan(setup, run.policy(), baselines=BASELINES).run(seeds, progress)
-    candidate = f"the {AGENT} policy in {run.path}"
-    return validation, write_validation(run.path, validation, candidate, run, progress)
+    with claimed_folder(out, "demo") as folder:
+        run = RunFolder.create(folder, manifest)
+        train(run, progress)
+        validation = Plan(setup, run.policy(), baselines=BASELINES).run(seeds, progress)
+        candidate = f"the {AGENT} policy in {run.path}"
+        return validation, write_validation(run.path, validation, candidate, run, progress)

@@ -1,45 +1,89 @@
-"""Folders for results. One that already holds anything is never written to."""
+"""Folders for results. Each has one writer at a time, and nothing in one is overwritten."""
 
 import contextlib
+import fcntl
+import fnmatch
 import itertools
+import os
+import threading
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from v2xgym.errors import InputError
 
 DEFAULT_PARENT = Path("runs")
-
-
-def claim_folder(wanted: Path | None, stem: str) -> Path:
-    """Makes `wanted` or, for None, the first free one of runs/STEM-1, runs/STEM-2 and so on."""
-    folder = DEFAULT_PARENT if wanted is None else wanted
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        if wanted is None:
-            return _first_free(stem)
-        taken = any(folder.iterdir())
-    except OSError as error:
-        raise InputError(
-            f"Cannot use {folder} as a folder: {error.strerror}. Give another with --out."
-        ) from error
-    if taken:
-        raise InputError(
-            f"{folder} is not empty, and results are never overwritten. Give another with --out."
-        )
-    return folder
+_LOCK = ".lock"
+_held: set[tuple[Path, int]] = set()
 
 
 @contextlib.contextmanager
-def claimed_folder(wanted: Path | None, stem: str) -> Iterator[Path]:
-    """As `claim_folder`, but a numbered folder in which nothing was written is removed again."""
-    folder = claim_folder(wanted, stem)
-    try:
+def locked(target: Path) -> Iterator[None]:
+    """Keeps other writers from a folder, or from a file's name. A holder may lock it again."""
+    path = target / _LOCK if target.is_dir() else target.with_name(f".{target.name}{_LOCK}")
+    holder = path.resolve(), threading.get_ident()
+    if holder in _held:
+        yield
+        return
+    with _acquire(path, target):
+        _held.add(holder)
+        try:
+            yield
+        finally:
+            _held.remove(holder)
+            holder[0].unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def claimed_folder(wanted: Path | None, stem: str, marker: str | None = None) -> Iterator[Path]:
+    """Makes and locks `wanted` or, for None, the first free one of runs/STEM-1, runs/STEM-2, ...
+
+    It must be empty, unless it holds the file `marker`. A numbered one that stays empty is removed.
+    """
+    folder = DEFAULT_PARENT if wanted is None else wanted
+    with contextlib.ExitStack() as stack:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            if wanted is None:
+                folder = _first_free(stem)
+                stack.callback(_remove_if_empty, folder)
+            stack.enter_context(locked(folder))
+            names = {path.name for path in folder.iterdir()} - {_LOCK}
+        except OSError as error:
+            raise InputError(
+                f"Cannot use {folder} as a folder: {error.strerror}. Give another with --out."
+            ) from error
+        unfinished = fnmatch.filter(names, ".*.partial")  # left by a command that was killed
+        if marker not in names and len(names) > len(unfinished):
+            raise InputError(
+                f"{folder} is not empty, and results are never overwritten. Give another with "
+                "--out."
+            )
+        for name in unfinished:
+            (folder / name).unlink()
         yield folder
-    finally:
-        if wanted is None:
-            with contextlib.suppress(OSError):
-                folder.rmdir()
-                DEFAULT_PARENT.rmdir()
+
+
+def _acquire(path: Path, target: Path) -> BinaryIO:
+    while True:
+        file = path.open("ab")  # NFS locks only a file that is open for writing
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            file.close()
+            raise InputError(f"{target} is in use by another process.") from error
+        except OSError:  # some clusters' file systems have no locks
+            return file
+        with contextlib.suppress(FileNotFoundError):
+            if os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                return file
+        file.close()  # its last holder has just removed it
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        folder.rmdir()
+        DEFAULT_PARENT.rmdir()
 
 
 def _first_free(stem: str) -> Path:

@@ -1,5 +1,6 @@
 """A scenario with the settings that the user gave, checked before anything runs."""
 
+import math
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -14,7 +15,7 @@ from v2xgym.traces import Trace
 _AGENTS_FOR_A_WORKER = 256  # with fewer, another worker's round trip costs more than it saves
 _FULL_SECONDS_FOR_AN_AGENT = 1e-3  # what costs this at full costs about as much as an agent at fast
 _BRIEF_STEPS = 20_000  # a few seconds of round trips
-_DIAL_IN_SECONDS = 600  # simulators on other hosts may be started by hand
+_START_SECONDS = 600  # a busy machine is slow, and simulators on other hosts are started by hand
 
 
 def cores() -> int:
@@ -56,7 +57,15 @@ class Setup:
     @property
     def settings(self) -> dict[str, Value]:
         """Every setting in force, and the paths of the files that were given."""
-        return self.given | self.interface.settings
+        idle = {setting.name for setting in self.interface.declarations if not setting.in_force}
+        return {k: v for k, v in self.given.items() if k not in idle} | self.interface.settings
+
+    def as_simulated(self, name: str, given: Value) -> Value:
+        """The given value of a setting, or the number that the scenario has put in its place."""
+        used = self.interface.settings.get(name)
+        if isinstance(used, bool | str | None) or math.isclose(used, float(given), rel_tol=1e-4):
+            return given
+        return used if isinstance(used, int) else float(f"{used:.4g}")
 
     @property
     def phy(self) -> str:
@@ -103,7 +112,7 @@ class Setup:
     def is_brief(self, worlds: int, batches: int) -> bool:
         """Whether a worker's start and round trips would be most of what these episodes cost.
 
-        Long runs and plug-ins keep their worker, which turns a crash or a hang into a message.
+        They then run in the command's process, which cli/supervisor.py watches.
         """
         return (
             self.phy != "full"
@@ -113,9 +122,13 @@ class Setup:
         )
 
     def open(self, worlds: int, **options: Any) -> ScenarioVectorEnv:
-        """`options` are those of `make_vec`. `workers=None` leaves their number to us."""
+        """`options` are those of `make_vec`. `workers=None` leaves their number to us.
+
+        A long step is no failure, and remote simulators must run just what we record.
+        """
+        options = {"start_timeout": _START_SECONDS, "step_timeout": None} | options
         if options.get("listen") is not None:
-            options.setdefault("start_timeout", _DIAL_IN_SECONDS)
+            options["exact_settings"] = True
         elif options.get("workers") is None and options.get("transport") != "local":
             shared = min(cores(), self._useful_workers(worlds))
             options["workers"] = worlds if self.phy == "full" else shared

@@ -1,26 +1,13 @@
-"""Taking up results that are already on disk: reading their files, and locking their folder."""
+"""Taking up results that are already on disk."""
 
 import contextlib
-import fcntl
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
 
 from pydantic import ValidationError
 from safetensors import SafetensorError
 
 from v2xgym.errors import InputError
-
-
-@contextlib.contextmanager
-def locked(path: Path) -> Iterator[BinaryIO]:
-    """Opens a file for appending, and meanwhile keeps other processes out of its folder."""
-    with path.open("a+b") as file:  # NFS locks only a file that is open for writing
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
-            raise InputError(f"{path.parent} is in use by another process.") from error
-        yield file
 
 
 @contextlib.contextmanager

@@ -14,6 +14,7 @@ from v2xgym.bridge.settings import require_known
 from v2xgym.errors import InputError
 from v2xgym.report.files import write_json
 from v2xgym.report.page import Section
+from v2xgym.studies.folders import locked
 from v2xgym.studies.interrupts import Interrupts
 from v2xgym.studies.progress import Progress, silent
 from v2xgym.studies.reproduction import BUDGETS, MAX_SEED, NAMES
@@ -28,7 +29,7 @@ from v2xgym.studies.reproduction.job import (
 from v2xgym.studies.reproduction.results import Results
 from v2xgym.studies.reproduction.workers import run_all
 from v2xgym.studies.setup import cores
-from v2xgym.studies.stored import locked, reading
+from v2xgym.studies.stored import reading
 from v2xgym.studies.training import Means
 
 STUDY_FILE = "study.json"
@@ -114,7 +115,7 @@ class Plan(BaseModel):
 
     def run(self, folder: Path, means: Means, progress: Progress = silent) -> list[Record]:
         """Does whatever the folder still lacks."""
-        with locked(folder / STUDY_FILE), Interrupts():
+        with locked(folder), Interrupts():
             (folder / "records").mkdir(exist_ok=True)
             jobs, waiting = self.jobs(), self.unfinished(folder)
             work = functools.partial(

@@ -8,8 +8,7 @@ from typing import BinaryIO
 
 import pydantic
 
-from v2xgym.studies.folders import claim_folder
-from v2xgym.studies.stored import locked
+from v2xgym.studies.folders import claimed_folder
 from v2xgym.studies.sweep.trial import Outcome
 
 JOURNAL = "trials.jsonl"
@@ -47,8 +46,5 @@ class Journal:
 @contextlib.contextmanager
 def open_journal(folder: Path) -> Iterator[Journal]:
     """The folder must be new, empty or a sweep's, and is this process's alone meanwhile."""
-    path = folder / JOURNAL
-    if not path.is_file():
-        claim_folder(folder, "sweep")
-    with locked(path) as file:
+    with claimed_folder(folder, "sweep", JOURNAL), (folder / JOURNAL).open("a+b") as file:
         yield Journal(file)

@@ -17,11 +17,11 @@ from v2xgym.envs.inputs import FILE_SETTINGS
 from v2xgym.envs.seeds import check_seed
 from v2xgym.errors import SettingError
 from v2xgym.extras import import_extra
+from v2xgym.studies.folders import locked
 from v2xgym.studies.physics import kept_places
 from v2xgym.studies.progress import Progress, silent
-from v2xgym.studies.run_folder import MANIFEST, Curve, EarlierPhysics, Manifest, RunFolder
+from v2xgym.studies.run_folder import Curve, EarlierPhysics, Manifest, RunFolder
 from v2xgym.studies.setup import Setup
-from v2xgym.studies.stored import locked
 from v2xgym.studies.stored_inputs import full_path, require_files
 from v2xgym.studies.training.session import Session
 from v2xgym.studies.training.tensorboard import event_log
@@ -116,7 +116,7 @@ def train(
     manifest, config = _under_current_physics(stored), stored.learner
     stop = min(config.steps, until or config.steps)
     with (
-        locked(run.path / MANIFEST),
+        locked(run.path),
         torch_threads(config.threads),
         contextlib.ExitStack() as stack,
     ):
@@ -136,7 +136,6 @@ def train(
             )
         if stored != run.manifest:
             run.amend(stored)
-            stack.enter_context(locked(run.path / MANIFEST))  # it is a new file
         if means.tensorboard:
             log = stack.enter_context(event_log(run.path / "tensorboard"))
             log(ledger.curve()[: ledger.whole_points * config.replicas])
