@@ -65,7 +65,9 @@ def test_training_takes_a_ranker_whose_policy_runs_on_other_traffic(
     learner = (
         "--learner steps=16 --learner round_steps=8 --learner horizon=4 --learner random_steps=0"
     )
-    trained = v2xgym(f"train {scenario} --set trace=road.csv {learner} --learner worlds=2 --out run --json")
+    trained = v2xgym(
+        f"train {scenario} --set trace=road.csv {learner} --learner worlds=2 --out run --json"
+    )
     assert trained["agent"] == agent
     assert trained["last"][metric] is not None
     assert trained["training_settings"].keys().isdisjoint(trained["given_settings"])
@@ -104,6 +106,18 @@ def test_packets_csv_has_the_vehicles_names_as_text(v2xgym, road):
     with Path("o/packets.csv").open() as file:
         names = {row["sender_id"] for row in csv.DictReader(file)}
     assert {name[:-1] for name in names} == {"'=nan"}
+
+
+def test_a_condition_is_named_after_what_it_simulates(v2xgym):
+    line = (
+        "validate sps --scenario sidelink --preset urban --phy fast --episodes 1 --baseline random"
+    )
+    line += " --set vehicles=20 --set episode_steps=5 --density"
+    assert "simulates density_per_km=7.321, as an earlier" in v2xgym(f"{line} 10,12", status=2)
+    assert v2xgym(f"{line} 10 --json")["results"][0]["condition"] == "density_per_km=7.321"
+    sweep = 'scenario = "sidelink"\npolicies = ["sps"]\nseeds = 1\n[settings]\npreset = "urban"\n'
+    Path("s.toml").write_text(f"{sweep}vehicles = 20\nepisode_steps = 5\ndensity_per_km = [10, 12]")
+    assert "simulates density_per_km=7.321, as an earlier" in v2xgym("sweep s.toml", status=2)
 
 
 def test_a_new_vehicle_has_no_history():

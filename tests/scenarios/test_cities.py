@@ -58,7 +58,9 @@ def run(scenario, policy, seeds=(0,), **settings):
 
 def packets(interface, infos):
     columns = next(m.columns for m in interface.measurements if m.name == "packets")
-    return list(map(namedtuple("Row", columns)._make, (r for info in infos for r in info["packets"])))
+    return list(
+        map(namedtuple("Row", columns)._make, (r for info in infos for r in info["packets"]))
+    )
 
 
 def measured(scenario, *names, **settings):

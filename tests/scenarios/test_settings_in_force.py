@@ -11,7 +11,7 @@ import pytest
 import v2xgym
 from v2xgym.studies.setup import Setup
 
-ROWS = [[i, t, 60 * i + 10 * t, 90 * (i % 2)] for i in range(6) for t in (0, 30)]
+ROWS = [[i, t, 60 * i + 3 * t, 90 * (i % 2)] for i in range(6) for t in (0, 30)]
 TRACE = v2xgym.Trace(Path("made"), list("abcdef"), np.array(ROWS, float))
 BRIEF = {"episode_steps": 25, "warmup_steps": 2}
 HIGHWAY = {"preset": "highway", "vehicles": 12, "road_length_m": 2000, "sps_share": 0.5}
@@ -20,6 +20,15 @@ BASES = {
         {},
         {"farthest_pair": False},
         HIGHWAY | {"resources": 8, "retransmissions": 1, "tx_power_dbm": 0},
+        HIGHWAY
+        | {
+            "road_length_m": 100,
+            "rate_hz": 50,
+            "subchannels": 1,
+            "sps_share": 1,
+            "episode_steps": 90,
+        },
+        HIGHWAY | {"sps_kind": "mode4"},
         {"preset": "urban", "vehicles": 30, "resources": 8},
         {"path_loss": "winner-b1"},
     ],

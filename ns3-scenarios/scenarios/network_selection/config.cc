@@ -20,7 +20,7 @@ constexpr double kSecondsForAVehicleSecond = 0.06;
 SelectionConfig::SelectionConfig(Settings& settings, Interface& interface)
     : utility(interface.AddMetric(
           {"mean_utility", "", "MQSM's utility of a decision", Better::kHigher})),
-      handovers(interface.AddMetric({"handovers", "",
+      handovers(interface.AddMetric({"handovers", "handovers",
                                      "Changes of network in an episode, after its warm-up",
                                      Better::kLower})),
       handoverRate(interface.AddMetric(

@@ -36,4 +36,4 @@ def format_estimate(
 
 
 def with_unit(name: str, unit: str) -> str:
-    return f"{name} ({unit})" if unit and not name.endswith(f"_{unit}") else name
+    return f"{name} ({unit})" if unit and not f"_{name}".endswith(f"_{unit}") else name

@@ -12,6 +12,7 @@ from importlib.metadata import version
 from v2xgym.bridge.interface import Value
 from v2xgym.bridge.settings import check_settings
 from v2xgym.envs.inputs import FILE_SETTINGS, NO_BUILDINGS, TRACE_OPTIONS, TRACE_SETTINGS
+from v2xgym.errors import InputError
 from v2xgym.paths import user_path
 from v2xgym.report.tables import format_value
 from v2xgym.studies.physics import FIRST_PHYSICS
@@ -41,7 +42,7 @@ class Cell:
     """One policy at one point of the grid."""
 
     point: Mapping[str, Value]
-    """The values of the varied settings, as the file has them."""
+    """The values of the varied settings, as the file has them unless the scenario used another."""
     policy: str
     setup: Setup
     task: Task
@@ -136,6 +137,7 @@ class Plan:
             for value in values:  # alone, so that one fault does not hide the next
                 with self._problems.noted():
                     self._check_alone(key, value)
+        labels: set[str] = set()
         for values in itertools.product(*file.axes.values()):
             point = dict(zip(file.axes, values, strict=True))
             shared = overridden(self.inherited, {**file.fixed, **point})
@@ -151,7 +153,16 @@ class Plan:
                     text = json.dumps(
                         [*inputs, task.settings | setup.interface.settings], sort_keys=True
                     )
-                    yield Cell(point, entry.name, setup, task, digest(text.encode()))
+                    own = {*entry.settings, *source.policy.settings}
+                    used = {
+                        k: v if k in own else setup.as_simulated(k, v) for k, v in point.items()
+                    }
+                    if (label := point_name({"policy": entry.name, **used})) in labels:
+                        raise InputError(
+                            f"This simulates {point_name(used)}, as an earlier point does."
+                        )
+                    labels.add(label)
+                    yield Cell(used, entry.name, setup, task, digest(text.encode()))
 
     def _check_alone(self, key: str, value: Value) -> None:
         declarations = Setup(self.file.scenario, {}).interface.declarations

@@ -66,7 +66,12 @@ class Plan:
         for key, value in variations:
             try:
                 varied = Setup(setup.scenario, overridden(setup.given, {key: value}))
-                self._conditions[f"{key}={value}"] = self._prepare(f"{key}={value}", varied)
+                name = f"{key}={varied.as_simulated(key, value)}"
+                if name in self._conditions:
+                    raise InputError(
+                        f"This simulates {name}, as an earlier condition does. Leave it out."
+                    )
+                self._conditions[name] = self._prepare(name, varied)
             except InputError as error:
                 raise InputError(f"With {key}={value}: {error}") from error
         self._requirements = [Requirement.parse(text) for text in requirements]
