@@ -17,7 +17,8 @@ constexpr double kMaxDrivenMetres = 5e9;
 constexpr size_t kMaxPieces = 10'000'000;
 constexpr int kNone = -1;
 
-/// Calls `visit` with each straight move, whose `use` is its seconds. A stand is a move of 0 m.
+/// Calls `visit` with each straight move, whose `use` is its seconds. A stand is a move of 0 m, and
+/// a jump counts as a stand. Each visit has a move.
 template <typename Visitor>
 void ForEachMove(std::span<const Visit> visits, Visitor visit) {
     for (const Visit& each : visits) {
@@ -34,11 +35,12 @@ void ForEachMove(std::span<const Visit> visits, Visitor visit) {
         for (; samples.size() > 1 && samples[0].time < each.end; samples = samples.subspan(1)) {
             const double seconds = samples[1].time - samples[0].time;
             const Street whole{samples[0].at, samples[1].at, 0};
-            if (seconds > 0 && whole.Length() <= kMaxSpeed * seconds) {
-                const double from = std::max(0.0, (each.begin - samples[0].time) / seconds);
-                const double to = std::min(1.0, (each.end - samples[0].time) / seconds);
-                visit(Street{whole.At(from), whole.At(to), 0, (to - from) * seconds});
-            }
+            const double from =
+                seconds > 0 ? std::max(0.0, (each.begin - samples[0].time) / seconds) : 0;
+            const double to =
+                seconds > 0 ? std::min(1.0, (each.end - samples[0].time) / seconds) : 1;
+            const bool jumps = whole.Length() > kMaxSpeed * seconds;
+            visit(Street{whole.At(from), whole.At(jumps ? from : to), 0, (to - from) * seconds});
         }
     }
 }
