@@ -37,6 +37,18 @@ def metrics(play):
 
 
 @pytest.fixture
+def sites(tmp_path):
+    """Writes a file of sites from their (x, y)."""
+
+    def write(*places):
+        path = tmp_path / "sites.csv"
+        path.write_text("x,y\n" + "".join(f"{x},{y}\n" for x, y in places))
+        return path
+
+    return write
+
+
+@pytest.fixture
 def parked(tmp_path):
     """Writes a trace of vehicles that stand at the given x positions."""
 

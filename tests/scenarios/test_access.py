@@ -14,13 +14,14 @@ from v2xgym.studies.setup import Setup
 
 
 @pytest.fixture
-def rates(parked):
+def rates(parked, sites):
     """Mbit/s up and down of vehicles that all offload at once, `distance` metres from the unit."""
 
     def measure(distance=0, vehicles=1, mbit=6, **options):
         # The unit stands in the middle, and half of the vehicles on either side of it.
         trace = parked(*[distance * side for side in (-1, 1) * vehicles])
-        options |= {"trace": trace, "units": 1, "tasks": vehicles, "duration_s": 0.001}
+        options |= {"trace": trace, "sites": sites((0, 492)), "tasks": vehicles}
+        options |= {"preset": "paper", "duration_s": 0.001}
         options |= {"input_mbit": mbit, "result_bytes": mbit * 125_000, "shadowing_db": 0}
         options |= {"coverage_m": 5000, "timeout_s": 60, "backhaul_ms": 0, "server_ghz": 1e4}
         with contextlib.closing(
@@ -84,9 +85,10 @@ def test_rates_fall_with_distance_and_with_sharing(rates, phy, link, distances):
     assert 0.2 < rates(vehicles=4, mbit=2, phy=phy, link=link)[0] / near[0] < 0.36
 
 
-def test_hidden_stations_spoil_each_others_uploads_at_both_fidelities(parked):
+def test_hidden_stations_spoil_each_others_uploads_at_both_fidelities(parked, sites):
     def delay(phy, distance, episodes):
-        given = {"phy": phy, "link": "802.11p", "trace": parked(-distance, distance), "units": 1}
+        given = {"phy": phy, "link": "802.11p", "trace": parked(-distance, distance)}
+        given |= {"preset": "paper", "sites": sites((0, 492))}
         given |= {"tasks": 2, "duration_s": 0.001, "input_mbit": 1, "shadowing_db": 0}
         edge = rules_for("offloading")["edge"]
         return evaluate(Setup("offloading", given), edge, range(episodes)).metrics["delay_ms"]

@@ -1,6 +1,7 @@
 """network-selection's observation=options, and its hindsight."""
 
 import contextlib
+import itertools
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from v2xgym.selection.utility import Situation
 
 NAME = "network-selection"
 LTE, WLAN1, WLAN2, NR = range(4)
-STREAMING = 0  # a population whose first vehicle streams
+AROUND = [(-150, 650), (-60, 510), (60, 490), (30, 530)]  # the study's sites, for parked vehicles
 
 
 def episode(choose, seed=0, **options):
@@ -35,9 +36,17 @@ def scattered(seed):
 
 @pytest.mark.parametrize("network", [LTE, WLAN1, NR])
 @pytest.mark.parametrize("share", [0.8, 1.25])
-def test_a_link_loses_what_it_needs_beyond_the_whole_airtime(parked, network, share):
-    lone = {"trace": str(parked(0)), "population": STREAMING, "duration_s": 6}
-    seen, situation, *_ = episode(lambda situation: network, phy="ideal", **lone)[0]
+def test_a_link_loses_what_it_needs_beyond_the_whole_airtime(parked, sites, network, share):
+    for population in itertools.count():  # until the vehicle streams
+        lone = {
+            "trace": parked(0),
+            "sites": sites(*AROUND),
+            "population": population,
+            "duration_s": 6,
+        }
+        seen, situation, *_ = episode(lambda situation: network, phy="ideal", **lone)[0]
+        if situation.traffic_class[situation.vehicle == 0] == 1:
+            break
     need = seen.need_down[situation.vehicle == 0, network].item() / 10
     found = episode(lambda situation: network, traffic_scale=share / need, **lone)[-1][-1]
     carried = found["metrics"]["throughput_mbps"] / (2.5 * share / need)
@@ -95,8 +104,9 @@ def test_a_vehicle_expects_the_need_of_where_it_is_heading():
     assert np.mean(at_first == list(needs.values())) < 0.85
 
 
-def test_hindsight_charges_for_excess_load_a_full_network_and_a_handover(parked):
+def test_hindsight_charges_for_excess_load_a_full_network_and_a_handover(parked, sites):
     cell = {"trace": str(parked(*[0] * 12)), "duration_s": 3, "traffic_scale": 8}
+    cell |= {"sites": sites(*AROUND), "population": 2}
     cell |= {"phy": "ideal", "capacity_5g": 11, "handover_cost": 0.01}
     checked = 0
     for seen, situation, _, info in episode(lambda situation: NR, **cell)[12:]:

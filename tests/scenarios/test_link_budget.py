@@ -17,7 +17,9 @@ def sinr_db(parked):
 
     def measure(metres, steps=1, **settings):
         options = {"trace": parked(0, metres), "measurements": ["sinr"], "transport": "local"}
-        with v2xgym.make("sidelink", **options, **settings) as env:
+        with v2xgym.make(
+            "sidelink", preset="paper-1", episode_steps=steps, **options, **settings
+        ) as env:
             env.reset(seed=0)
             return 10 * np.log10([env.step([0, 1])[4]["sinr"][0, 1] for _ in range(steps)])
 
@@ -74,7 +76,7 @@ def test_the_cutoff_reaches_as_far_as_sensing_matters():
 @pytest.mark.parametrize("phy", ["fast", "full"])
 def test_chase_combining_adds_the_power_of_each_transmission(metrics, parked, phy):
     options = {"trace": parked(0, 5), "resources": 100, "episode_steps": 300, "mcs": 9, "phy": phy}
-    options |= {"sps_share": 1, "sps_kind": "mode2", **STILL_AIR}
+    options |= {"sps_share": 1, "sps_kind": "mode2", "preset": "paper-1", **STILL_AIR}
 
     def prr(snr_db, **changes):
         power = snr_db + NOISE_DBM + 32.4 + 20 * np.log10(5 * 5.9)

@@ -102,7 +102,7 @@ def test_the_population_has_its_own_seed(play):
 
 
 def test_greedy_takes_turns(play):
-    measured = ["candidates", "subjective_weights"]
+    measured = ["candidates", "candidate_sites", "subjective_weights"]
     interface, steps = play(NAME, phy="ideal", vehicles=82, duration_s=4, measurements=measured)
     act = RULES["greedy"].start(interface, [0])
     for *_, info in steps:
@@ -179,7 +179,7 @@ def test_a_traces_vehicles_are_served_while_they_are_there(phy, tmp_path):
     trace.write_text(f"<fcd-export>{''.join(steps)}</fcd-export>")
     infos = drive(lambda second: WLAN1, phy=phy, trace=trace)
     served = {(int(i["time"]), v) for i in infos[:-1] for v in i["candidates"][:, 0] if v >= 0}
-    assert {(0, 0), (1, 0), (1, 1), (4, 2), (5, 2)} <= served
+    assert {(0, 0), (1, 0), (1, 1), (4, 0), (5, 0)} <= served  # c takes a's place
     assert not [second for second, _ in served if second == 3]
     assert infos[-1]["time"] == 6
 

@@ -124,7 +124,7 @@ def test_every_task_is_accounted_for_once(play, phy, link, seed, coverage, place
 
 
 @pytest.mark.parametrize(("phy", "link"), LINKS[1:])
-def test_a_vehicle_that_leaves_coverage_reruns_its_task(phy, link, tmp_path):
+def test_a_vehicle_that_leaves_coverage_reruns_its_task(phy, link, tmp_path, sites):
     trace = tmp_path / "leaving.xml"
     places = {0: 500, 0.3: 500, 0.4: 0, 0.5: 1000}  # the unit stands in the middle
     steps = [
@@ -132,7 +132,8 @@ def test_a_vehicle_that_leaves_coverage_reruns_its_task(phy, link, tmp_path):
         for t, x in places.items()
     ]
     trace.write_text(f"<fcd-export>{''.join(steps)}</fcd-export>")
-    options = {"units": 1, "tasks": 1, "duration_s": 0.01, "input_mbit": 60, "trace": trace}
+    options = {"tasks": 1, "duration_s": 0.01, "input_mbit": 60, "sites": sites((500, -8))}
+    options |= {"trace": trace, "trace_start_s": 0}
     info, ((_, _, fate, seconds),) = offload_all(phy=phy, link=link, **options)
     assert fate == RERUN
     assert 0.39 + 0.4 <= seconds <= 0.4 + 0.6  # the wait, and then the whole task

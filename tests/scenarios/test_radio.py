@@ -29,7 +29,7 @@ def decibels(ratio):
 def test_sinr_and_sensed_power_follow_the_link_budget(phy, parked, closing):
     x = np.array([0, 3, 9])  # near enough to be always in sight
     options = {"trace": parked(*x), "tx_power_dbm": -20, "measurements": ["sinr", "sensed_power"]}
-    env = closing(v2xgym.make("sidelink", phy=phy, **options, **STILL_AIR))
+    env = closing(v2xgym.make("sidelink", preset="paper-1", phy=phy, **options, **STILL_AIR))
     env.reset(seed=0)
     power = 10 ** ((-20 - 32.4 - 20 * np.log10([3, 6]) - 20 * np.log10(5.9)) / 10)
     noise = 10 ** ((-174 + 9) / 10) * 50 * 180e3
@@ -48,7 +48,7 @@ def test_fading_loses_the_share_that_rice_predicts(metrics, parked):
     """The error curve is nearly a step, so with 4 dB of margin, fades deeper than that lose."""
     noise_dbm = -174 + 9 + decibels(9e6)
     loss_db = 32.4 + 20 * np.log10(5) + 20 * np.log10(5.9)
-    options = {"trace": parked(0, 5), "shadowing": False, "resources": 100}
+    options = {"trace": parked(0, 5), "shadowing": False, "resources": 100, "preset": "paper-1"}
     powers = noise_dbm + loss_db + np.arange(-1, 3, 0.05)
     edge = next(
         power
@@ -57,7 +57,7 @@ def test_fading_loses_the_share_that_rice_predicts(metrics, parked):
     )
     k = 10**0.9
     outage = stats.ncx2.cdf(2 * (k + 1) * 10**-0.4, 2, 2 * k)
-    lost = metrics(**options, tx_power_dbm=edge + 4)["loss_noise"]
+    lost = metrics(**options, tx_power_dbm=edge + 4, episode_steps=10_000)["loss_noise"]
     assert lost == pytest.approx(outage, abs=0.012)
 
 
@@ -154,6 +154,7 @@ def test_a_far_longer_cutoff_changes_little(metrics, density, sps_share):
 @pytest.mark.parametrize("phy", ["fast", "full"])
 def test_a_far_sender_interferes_at_its_mean_power_up_to_three_cutoffs(phy, parked, closing):
     options = {"trace": parked(0, 1500, 2900, 3100), "measurements": ["sensed_power"]}
+    options["preset"] = "paper-1"
     env = closing(
         v2xgym.make("sidelink", phy=phy, resources=4, tx_power_dbm=50, cutoff_m=1000, **options)
     )
@@ -181,7 +182,12 @@ def test_sensing_beats_random_choice_and_repeats_help_when_there_is_room(metrics
 
 def test_the_busy_ratio_is_the_share_of_the_pool_that_others_use(parked, closing):
     env = v2xgym.make(
-        "sidelink", trace=parked(0, 5, 9), resources=10, episode_steps=1, fading=False
+        "sidelink",
+        preset="paper-1",
+        trace=parked(0, 5, 9),
+        resources=10,
+        episode_steps=1,
+        fading=False,
     )
     closing(env).reset(seed=0)
     assert env.step([0, 1, 1])[4]["metrics"]["cbr"] == pytest.approx(1 / 9)

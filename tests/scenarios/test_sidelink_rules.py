@@ -61,7 +61,7 @@ def test_tables_observations_rewards_and_metrics_follow_the_study(play, view, se
     count, given = interface.agents, interface.settings
     tables = [{} for _ in range(count)]
     delivered = neighbours = wrong = 0
-    last, gaps = {}, []
+    sent, together, spells = steps[1][0] / 1000 - 0.1, {}, []
     for step, (before, (action, observation, total, info)) in enumerate(itertools.pairwise(steps)):
         x, speed = before[3]["position"][:, 0], before[3]["velocity"][:, 0]
         rewards = paper_rewards(x, action.tolist(), given["farthest_pair"])
@@ -72,13 +72,13 @@ def test_tables_observations_rewards_and_metrics_follow_the_study(play, view, se
             (a, b) for a, b in itertools.permutations(range(count), 2) if abs(x[a] - x[b]) <= 250
         }
         neighbours += len(near)
-        last = {link: time for link, time in last.items() if link in near}
+        earlier, sent = sent, step / 10 + action / 1000
+        spells += [together.pop(link) for link in together.keys() - near]
+        for link in near:
+            together.setdefault(link, [0, 0])[0] += sent[link[0]] - earlier[link[0]]
         for sender, listener in receptions(x, action.tolist()):
             delivered += 1
-            time = step / 10 + action[sender] / 1000
-            if (sender, listener) in last:
-                gaps.append(time - last[sender, listener])
-            last[sender, listener] = time
+            together[sender, listener][1] += 1
             relayed = tables[sender] if given["relayed_entries"] else {}
             message = relayed | {sender: (step, step, x[sender], speed[sender])}
             for subject, (stamp, _, *motion) in message.items():
@@ -94,7 +94,9 @@ def test_tables_observations_rewards_and_metrics_follow_the_study(play, view, se
             wrong += not np.allclose(observation[owner, -20:], counts / max(1, counts.sum()))
     assert wrong <= 1  # single precision may put a vehicle on the other side of a bin's edge
     assert info["metrics"]["prr"] == pytest.approx(delivered / neighbours)
-    assert info["metrics"]["pir_s"] == pytest.approx(np.mean(gaps))
+    seconds, received = np.transpose([*spells, *together.values()])
+    pir = np.average(seconds / np.maximum(received, 1), weights=seconds)
+    assert info["metrics"]["pir_s"] == pytest.approx(pir)
 
 
 def test_a_pool_is_observed_as_a_slot_and_a_subchannel(play):
@@ -129,7 +131,7 @@ def test_a_bounded_message_relays_its_nearest_entries(play, parked):
     """Vehicle 0 hears only vehicle 1, whose nearest neighbour is vehicle 2."""
     options = {"trace": parked(0, 220, 310, 460), "phy": "ideal", "episode_steps": 60}
     for relayed, bins in [(0, [14]), (1, [14, 16]), (3, [14, 16, 19])]:
-        observation = play(relayed_entries=relayed, **options)[1][-1][1]
+        observation = play(preset="paper-1", relayed_entries=relayed, **options)[1][-1][1]
         assert np.flatnonzero(observation[0, -20:]).tolist() == bins
 
 

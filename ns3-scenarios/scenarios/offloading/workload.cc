@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <unordered_map>
+#include <utility>
 
 #include "core/errors.h"
 #include "radio/access/access.h"
@@ -30,6 +32,17 @@ int ChooseOwner(int first, std::span<const Vehicle> vehicles, const Site& hotSpo
     }
     const auto present = std::ranges::find_if(vehicles, &Vehicle::Present);
     return present == vehicles.end() ? first : static_cast<int>(present - vehicles.begin());
+}
+
+/// In which they get tasks. A trace's first places have its oldest vehicles, so there it is random.
+std::vector<int> OrderOfPlaces(const Road& road, uint64_t seed) {
+    std::vector<int> places(road.vehicles);
+    std::iota(places.begin(), places.end(), 0);
+    Random random(seed, "turns");
+    for (int left = road.trace.Empty() ? 0 : road.vehicles; left > 1; --left) {
+        std::swap(places[left - 1], places[random.Below(left)]);
+    }
+    return places;
 }
 
 void DrawContents(int contents, uint64_t seed, std::span<Task> tasks) {
@@ -90,9 +103,10 @@ Workload::Workload(Settings& settings, const Road& road)
 std::vector<Task> Workload::Draw(const Road& road, const Roadside& roadside, uint64_t seed) const {
     Random random(seed, "tasks");
     std::vector<Task> drawn(tasks);
+    const std::vector<int> turns = OrderOfPlaces(road, seed);
     for (int index = 0; Task& task : drawn) {
         task.release = ToSeconds(ToNs(random.Uniform(0, seconds)));
-        task.vehicle = index++ % road.vehicles;
+        task.vehicle = turns[index++ % road.vehicles];
         task.bits = 8 * std::round(1e6 / 8 * meanMbit * random.Uniform(2.0 / 3, 4.0 / 3));
         task.gcycles = meanGcycles * random.Uniform(0.8, 1.2);
     }
@@ -106,9 +120,6 @@ std::vector<Task> Workload::Draw(const Road& road, const Roadside& roadside, uin
     for (int64_t movedNs = 0; Task& task : drawn) {
         if (const int64_t ns = ToNs(task.release) / kMoveNs * kMoveNs; ns > movedNs) {
             mobility->MoveTo(ToSeconds(movedNs = ns));
-        }
-        if (!road.trace.Empty()) {  // few tasks would otherwise all go to the first places
-            task.vehicle = random.Below(road.vehicles);
         }
         task.vehicle = ChooseOwner(task.vehicle, mobility->Vehicles(), hotSpot, unevenness, random);
         const Vehicle& owner = mobility->Vehicles()[task.vehicle];
