@@ -1,7 +1,7 @@
 """Measures the shipped network-selection policy for docs/beyond/network-selection.md.
 
 Usage: python benchmarks/beyond_selection.py [tune] [fast] [full]
-They take about 2, 2 and 10 minutes on one core. The first two need the sumo extra.
+`fast` and `full` together take about 25 minutes on one core. `tune` and `fast` need the sumo extra.
 """
 
 import itertools
