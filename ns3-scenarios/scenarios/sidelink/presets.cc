@@ -9,16 +9,19 @@ namespace {
 
 Preset Paper(const std::string& scenario, int vehicles, int resources, int length,
              bool farthestPair) {
-    return {"paper-" + scenario,
-            Text("The study's scenario ", scenario, ": ", vehicles, " vehicles and ", resources,
-                 " resources on ", length, " m"),
-            {{"vehicles", vehicles},
-             {"resources", resources},
-             {"road_length_m", length},
-             {"reward", "paper"},
-             {"farthest_pair", farthestPair},
-             {"relayed_entries", 64},
-             {"sps_kind", "rssi"}}};
+    const bool ours = scenario == "2b" || scenario == "4";
+    const std::string origin =
+        ours ? "A congested case of ours, not in the study" : "The study's scenario " + scenario;
+    return {
+        "paper-" + scenario,
+        Text(origin, ": ", vehicles, " vehicles and ", resources, " resources on ", length, " m"),
+        {{"vehicles", vehicles},
+         {"resources", resources},
+         {"road_length_m", length},
+         {"reward", "paper"},
+         {"farthest_pair", farthestPair},
+         {"relayed_entries", 64},
+         {"sps_kind", "rssi"}}};
 }
 
 /// The density is that of TR 37.885's gaps, 2 s at the given speed, between cars of 5 m.

@@ -143,7 +143,10 @@ class Peers:
                         on_loss(awaited.pop(name), self._report(index, problem))
                 if awaited and time.monotonic() > deadline:
                     if limit:
-                        problem = f"answer in {limit:g} s. If it needs longer, raise step_timeout."
+                        problem = (
+                            f"answer in {limit:g} s. If it needs longer, simulate fewer vehicles "
+                            "or, in a Python program, raise step_timeout."
+                        )
                         self._time_out(min(awaited.values()), problem)
                     deadline += _PATIENT_SECONDS
                     _log.warning("A simulator has not answered yet. Ctrl-C stops the wait.")

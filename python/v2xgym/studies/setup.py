@@ -16,6 +16,7 @@ _AGENTS_FOR_A_WORKER = 256  # with fewer, another worker's round trip costs more
 _FULL_SECONDS_FOR_AN_AGENT = 1e-3  # what costs this at full costs about as much as an agent at fast
 _BRIEF_STEPS = 20_000  # a few seconds of round trips
 _START_SECONDS = 600  # a busy machine is slow, and simulators on other hosts are started by hand
+_STEP_SECONDS = 3600  # far beyond a step of any world that a scenario accepts
 
 
 def cores() -> int:
@@ -124,9 +125,9 @@ class Setup:
     def open(self, worlds: int, **options: Any) -> ScenarioVectorEnv:
         """`options` are those of `make_vec`. `workers=None` leaves their number to us.
 
-        A long step is no failure, and remote simulators must run just what we record.
+        A slow step is no failure, and remote simulators must run just what we record.
         """
-        options = {"start_timeout": _START_SECONDS, "step_timeout": None} | options
+        options = {"start_timeout": _START_SECONDS, "step_timeout": _STEP_SECONDS} | options
         if options.get("listen") is not None:
             options["exact_settings"] = True
         elif options.get("workers") is None and options.get("transport") != "local":
