@@ -36,6 +36,7 @@ class RoadReport {
     void Finish();
 
     /// Writes the measurement if it is one of these, and says whether it was.
+    // NOLINTNEXTLINE(modernize-use-nodiscard): a caller with nothing else to try needs no answer
     bool Measure(int measurement, std::span<double> values) const;
 
     [[nodiscard]] bool WantsLinks() const { return m_wantsLinks; }

@@ -101,7 +101,9 @@ std::vector<Visit> Tracks::Visits(const Crop& crop) const {
             }
         }
     }
-    std::ranges::stable_sort(visits, {}, &Visit::begin);
+    std::ranges::sort(visits, {}, [](const Visit& visit) {
+        return std::pair(visit.begin, visit.samples.data());
+    });
     return visits;
 }
 

@@ -73,16 +73,16 @@ def test_only_agents_that_were_present_earn(tmp_path, closing):
     ]
     (tmp_path / "late.xml").write_text(f"<fcd-export>{''.join(steps)}</fcd-export>")
     wage = CustomReward(lambda measured, _: np.ones(measured["action"].shape), ["action"])
-    options = {"trace": tmp_path / "late.xml", "custom_reward": wage}
+    options = {"trace": tmp_path / "late.xml", "custom_reward": wage, "trace_start_s": 0}
     joint = closing(v2xgym.make("sidelink", **options))
     env = closing(v2xgym.parallel_env("sidelink", **options))
     env.reset(), joint.reset()
     counts = []
     while env.agents:
-        counts.append(len(env.agents))
         rewards = env.step(dict.fromkeys(env.agents, 0))[1]
-        assert sum(rewards.values()) == joint.step([0, 0])[1] == counts[-1]
-    assert set(counts) == {1, 2}
+        counts.append(joint.step([0, 0])[1])
+        assert sum(rewards.values()) == counts[-1]
+    assert counts == [1, 1, 1, 2, 2, 2]
 
 
 def test_a_reward_may_read_late_rewards_and_is_itself_paid_at_once(closing):

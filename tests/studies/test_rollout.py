@@ -38,8 +38,9 @@ def test_the_optimum_follows_a_trace_and_the_setup_keeps_its_path(tmp_path, monk
     cars = "".join(f'<vehicle id="v{n}" x="{n * 30}" y="{n % 2}"/>' for n in (2, 0, 3, 1))
     steps = "".join(f'<timestep time="{time}">{cars}</timestep>' for time in range(4))
     (tmp_path / "parked.xml").write_text(f"<fcd-export>{steps}</fcd-export>")
-    setup = Setup("sidelink", {"trace": "parked.xml"}).changed({"phy": "ideal"})
-    assert setup.given == {"trace": str(tmp_path / "parked.xml"), "phy": "ideal"}
+    paper = {"preset": "paper-1"}
+    setup = Setup("sidelink", paper | {"trace": "parked.xml"}).changed({"phy": "ideal"})
+    assert setup.given == paper | {"trace": str(tmp_path / "parked.xml"), "phy": "ideal"}
     assert evaluate(setup, rules_for("sidelink")["optimum"], [0]).metrics["reward_per_step"] == 2
 
 

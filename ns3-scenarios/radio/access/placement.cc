@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <queue>
+#include <tuple>
 #include <utility>
 
 #include "core/errors.h"
@@ -56,8 +57,8 @@ SitePlacement::SitePlacement(const AccessPlan& plan, const Site& model, const Ma
             }
         });
     }
-    std::ranges::stable_sort(m_spots, {}, [this](const Spot& spot) {
-        return std::pair(std::floor(spot.at.y / m_model.radius), spot.at.x);
+    std::ranges::sort(m_spots, {}, [this](const Spot& spot) {
+        return std::tuple(std::floor(spot.at.y / m_model.radius), spot.at.x, spot.at.y);
     });
 }
 

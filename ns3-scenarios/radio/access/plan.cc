@@ -24,7 +24,7 @@ constexpr double kLeastUsefulRate = 1e6;
 double NlosRadius(const AccessPlan& plan, int site) {
     const Radio& radio = plan.RadioAt(site);
     double reached = 1;
-    for (double step = 8192; step >= 1; step /= 2) {
+    for (int step = 8192; step >= 1; step /= 2) {
         const double metres = reached + step;
         const double gainDb =
             radio.siteGainDb - radio.PathLossDb(metres, radio.siteHeight, plan.environmentHeight) -

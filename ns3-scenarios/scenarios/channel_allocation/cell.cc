@@ -93,7 +93,7 @@ CellMobility::CellMobility(const CellConfig& config, uint64_t seed, double episo
     MoveTo(0);
 }
 
-Vehicle CellMobility::Drawn(Random& random) const {
+Vehicle CellMobility::Drawn(Random& random) {
     const double speed = random.Uniform(10, 15);
     const Offset velocity = InRandomDirection(speed, random);
     return {.x = random.Uniform(0, kArea.x),

@@ -52,7 +52,7 @@ class CellMobility : public Mobility {
     }
 
   private:
-    [[nodiscard]] Vehicle Drawn(Random& random) const;
+    static Vehicle Drawn(Random& random);
     void FollowTrace(double seconds);
     /// Turns a receiver's offset, so that it is where its sender has driven.
     void FollowStreet(int link);

@@ -149,7 +149,7 @@ class WifiNetwork : public Network {
         };
         // Only tuning ends an association, so the way to a site on the same channel is a detour.
         const bool tuned = phy->GetChannelNumber() == std::get<0>(channelOf(m_sites[vehicle]));
-        if (tuned && !(m_hasLeft[vehicle] && m_sites[vehicle] != kNoSite)) {
+        if (tuned && (!m_hasLeft[vehicle] || m_sites[vehicle] == kNoSite)) {
             return;
         }
         const int site = tuned ? kNoSite : m_sites[vehicle];
