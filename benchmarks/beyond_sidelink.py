@@ -33,10 +33,12 @@ def compare(title, episodes, **settings):
         gap = paired(lambda a, b: 1000 * (a("pir_s") - b("pir_s")), ours, each)
         noise = 100 * each.metrics["loss_noise"]
         print(f"{name}: loss {loss}% ({noise:.2f} by noise); pretrained over it {ratio}, {gap} ms")
+        print(f"  age of information {paired(lambda m: 1000 * m('aoi_s'), each)} ms")
 
 
 def highway():
-    compare("highway", 6, phy="full", episode_steps=200)
+    for phy in ("fast", "full"):
+        compare("highway", 6, phy=phy, episode_steps=200)
 
 
 def sizes():
