@@ -26,7 +26,7 @@ ROADS = {
     "60, with twice the traffic": ({"vehicles": 60, "traffic_scale": 2}, 0.4),
     "SUMO grid, 150 with half the traffic": (GRID | {"trace": None, "traffic_scale": 0.5}, 0.3),
 }
-"""The settings, and the margin at which `tune` finds that greedy loses the fewest packets."""
+"""The settings, and greedy's margin. `tune` gives the loss at each margin."""
 
 
 def roads():
