@@ -1,4 +1,4 @@
-// What makes a large street grid cheap: the order by street, and the mean of far senders.
+// What makes a large street grid cheap: the mean of far senders.
 
 #include "check.h"
 #include "mobility/road.h"
@@ -18,37 +18,6 @@ std::unique_ptr<Mobility> City(int vehicles, double streetMetres, uint64_t seed)
 }
 
 }  // namespace
-
-TEST(TheOrderByStreetHoldsEveryoneInTheirReachExactlyOnce) {
-    Random random(5, "cases");
-    for (int trial = 0; trial < 60; ++trial) {
-        const auto city =
-            City(random.Between(1, 500), 600 * std::pow(100, random.Uniform()), trial);
-        const double reach = 20 * std::pow(200, random.Uniform());
-        const double nlosReach = reach * random.Uniform();
-        std::vector<Vehicle> vehicles(city->Vehicles().begin(), city->Vehicles().end());
-        for (Vehicle& vehicle : vehicles) {
-            vehicle.presence = random.Chance(0.1) ? Presence::kAway : Presence::kPresent;
-        }
-        Neighbourhood near(city->GetSurface(), reach, nlosReach);
-        near.Update(vehicles);
-        for (const Vehicle& centre : vehicles) {
-            std::vector<int> seen(vehicles.size());
-            for (const auto run : near.Around(centre, reach)) {
-                for (int place = run.first; place < run.first + run.count; ++place) {
-                    ++seen[near.ids[place]];
-                }
-            }
-            for (int id = 0; const Vehicle& other : vehicles) {
-                const bool open = ShareStreet(centre, other.eastWestStreet, other.northSouthStreet);
-                const bool inReach = city->GetSurface().Between(centre, other).Length() <=
-                                     (open ? reach : nlosReach);
-                CHECK(seen[id] <= other.Present() && seen[id] >= (other.Present() && inReach));
-                ++id;
-            }
-        }
-    }
-}
 
 TEST(ACoarseFieldHasTheRingsTotalAndNothingWithinIt) {
     constexpr int kVehicles = 1500;

@@ -2,6 +2,7 @@
 
 #include "check.h"
 #include "mobility/road.h"
+#include "radio/channel/propagation.h"
 #include "radio/medium/neighbourhood.h"
 
 using namespace v2xgym;
@@ -11,6 +12,32 @@ namespace {
 Road RoadOf(const Values& values) {
     Settings settings(values, {});
     return Road(settings);
+}
+
+/// Sends a tenth of the vehicles away. A search around any vehicle must then find each present one
+/// in its reach exactly once. Off the centre's own streets, that reach is `nlosReach`.
+void CheckSearches(const Mobility& mobility, Neighbourhood& near, double reach, double nlosReach,
+                   Random& random) {
+    std::vector<Vehicle> vehicles(mobility.Vehicles().begin(), mobility.Vehicles().end());
+    for (Vehicle& vehicle : vehicles) {
+        vehicle.presence = random.Chance(0.1) ? Presence::kAway : Presence::kPresent;
+    }
+    near.Update(vehicles);
+    for (const Vehicle& centre : vehicles) {
+        std::vector<int> seen(vehicles.size());
+        for (const auto run : near.Around(centre, reach)) {
+            for (int place = run.first; place < run.first + run.count; ++place) {
+                ++seen[near.ids[place]];
+            }
+        }
+        for (int id = 0; const Vehicle& other : vehicles) {
+            const bool open = ShareStreet(centre, other.eastWestStreet, other.northSouthStreet);
+            const bool inReach =
+                mobility.GetSurface().Between(centre, other).Length() <= (open ? reach : nlosReach);
+            CHECK(seen[id] <= other.Present() && seen[id] >= (other.Present() && inReach));
+            ++id;
+        }
+    }
 }
 
 }  // namespace
@@ -82,25 +109,23 @@ TEST(ANeighbourhoodHoldsEveryoneInReachExactlyOnce) {
                                       {"road_length_m", random.Uniform(300, 30'000)}})
                                   .Build(trial);
         const double reach = 10 * std::pow(300, random.Uniform());
-        std::vector<Vehicle> vehicles(mobility->Vehicles().begin(), mobility->Vehicles().end());
-        for (Vehicle& vehicle : vehicles) {
-            vehicle.presence = random.Chance(0.1) ? Presence::kAway : Presence::kPresent;
-        }
         Neighbourhood near(mobility->GetSurface(), reach / (trial % 2 == 0 ? 1 : 3));
-        near.Update(vehicles);
-        for (const Vehicle& centre : vehicles) {
-            std::vector<int> seen(vehicles.size());
-            for (const auto run : near.Around(centre, reach)) {
-                for (int place = run.first; place < run.first + run.count; ++place) {
-                    ++seen[near.ids[place]];
-                }
-            }
-            for (int id = 0; const Vehicle& other : vehicles) {
-                const bool inReach =
-                    mobility->GetSurface().Between(centre, other).Length() <= reach;
-                CHECK(seen[id] <= other.Present() && seen[id] >= (other.Present() && inReach));
-                ++id;
-            }
-        }
+        CheckSearches(*mobility, near, reach, reach, random);
+    }
+}
+
+TEST(TheOrderByStreetHoldsEveryoneInTheirReachExactlyOnce) {
+    Random random(5, "cases");
+    for (int trial = 0; trial < 60; ++trial) {
+        const double streetMetres = 600 * std::pow(100, random.Uniform());
+        const auto city = RoadOf({{"road", "urban"},
+                                  {"vehicles", random.Between(1, 500)},
+                                  {"road_length_m", streetMetres}})
+                              .Build(trial);
+        city->MoveTo(20);
+        const double reach = 20 * std::pow(200, random.Uniform());
+        const double nlosReach = reach * random.Uniform();
+        Neighbourhood near(city->GetSurface(), reach, nlosReach);
+        CheckSearches(*city, near, reach, nlosReach, random);
     }
 }
